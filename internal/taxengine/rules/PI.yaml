@@ -1,0 +1,5 @@
+# Example rules, not confirmed against an official source.
+icms:
+  - {from: 2018-01-01, rate: 18}
+  - {from: 2023-03-08, rate: 21}
+  - {from: 2025-04-01, rate: 22.5}

@@ -1,0 +1,5 @@
+# Example rules, not confirmed against an official source.
+icms:
+  - {from: 2018-01-01, rate: 18}
+  - {from: 2023-03-13, rate: 19}
+  - {from: 2024-03-18, rate: 19.5}

@@ -1,0 +1,4 @@
+# Example rules, not confirmed against an official source.
+icms:
+  - {from: 2018-01-01, rate: 17}
+  - {from: 2023-03-30, rate: 20}

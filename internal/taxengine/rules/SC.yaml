@@ -1,0 +1,3 @@
+# Example rules, not confirmed against an official source.
+icms:
+  - {from: 2018-01-01, rate: 17}
