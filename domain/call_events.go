@@ -1,0 +1,101 @@
+package domain
+
+func init() {
+	register[StepStarted]()
+	register[StepSucceeded]()
+	register[StepFailed]()
+	register[StepSkipped]()
+	register[StepResolved]()
+	register[CompensationStarted]()
+	register[CompensationSucceeded]()
+	register[CompensationFailed]()
+	register[CompensationResolved]()
+}
+
+// StepRef names a step, and gives its place in the message's plan.
+type StepRef struct {
+	Step  string `json:"step,omitempty"`
+	Index int    `json:"index,omitempty"`
+}
+
+// Exchange is one call and its answer. The reply, or the error of an
+// expression, is the event's body.
+type Exchange struct {
+	StepRef
+	Status      int    `json:"status,omitempty"`
+	ContentType string `json:"content_type,omitempty"`
+	Started     Time   `json:"started"`
+	Micros      int64  `json:"took_us"`
+}
+
+// Setback is a call that did not succeed, and what that costs.
+type Setback struct {
+	Exchange
+	Backend string `json:"backend"`
+	Class   Class  `json:"class"`
+	Cause   string `json:"cause"`
+	Fix     string `json:"fix,omitempty"`
+	Attempt int    `json:"attempt"`           // attempts spent so far
+	Due     Time   `json:"due,omitempty"`     // no new call before this
+	Final   bool   `json:"final,omitempty"`   // no new call at all
+	Unknown bool   `json:"unknown,omitempty"` // this or an earlier call may have taken effect
+}
+
+// StepStarted precedes a call whose having been made must survive a crash: one
+// that may not be repeated, or a probe.
+type StepStarted struct {
+	StepRef
+	Undo  bool `json:"undo,omitempty"`
+	Probe bool `json:"probe,omitempty"`
+}
+
+// StepSucceeded records a step's reply.
+type StepSucceeded struct{ Exchange }
+
+// StepFailed records a call that did not succeed.
+type StepFailed struct {
+	Setback
+	Unaccepted bool `json:"unaccepted,omitempty"` // the backend said yes, but its reply did not pass
+}
+
+// StepSkipped records that a step's condition was false.
+type StepSkipped struct{ StepRef }
+
+// StepResolved records what a person found out about a step in doubt. If it
+// happened, the body is its reply.
+type StepResolved struct {
+	Reasoned
+	StepRef
+	Rerun
+	Happened bool `json:"happened"`
+	Undo     bool `json:"undo,omitempty"` // the message goes on to be undone, not completed
+}
+
+// CompensationStarted turns a message round. Failure is nil when it was cancelled.
+type CompensationStarted struct {
+	Failure *Failure `json:"failure,omitempty"`
+	// Doubt is the step whose outcome is unknown, if any.
+	Doubt *StepRef `json:"doubt,omitempty"`
+}
+
+// CompensationSucceeded records that a step is undone.
+type CompensationSucceeded struct{ Exchange }
+
+// CompensationFailed records a compensating call that did not succeed.
+type CompensationFailed struct{ Setback }
+
+// CompensationResolved records that a person undid a step by hand.
+type CompensationResolved struct {
+	Reasoned
+	StepRef
+}
+
+func (*StepStarted) Type() EventType           { return "step.started" }
+func (*StepSucceeded) Type() EventType         { return "step.succeeded" }
+func (*StepFailed) Type() EventType            { return "step.failed" }
+func (*StepSkipped) Type() EventType           { return "step.skipped" }
+func (*StepResolved) Type() EventType          { return "step.resolved" }
+func (*CompensationStarted) Type() EventType   { return "compensation.started" }
+func (*CompensationSucceeded) Type() EventType { return "compensation.succeeded" }
+func (*CompensationFailed) Type() EventType    { return "compensation.failed" }
+func (*CompensationResolved) Type() EventType  { return "compensation.resolved" }

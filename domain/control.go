@@ -1,0 +1,171 @@
+package domain
+
+import (
+	"maps"
+	"time"
+)
+
+// BackendState says whether a backend is called.
+type BackendState string
+
+// The states of a backend.
+const (
+	BackendActive      BackendState = "active"
+	BackendIsSuspended BackendState = "suspended"
+	BackendIsHalted    BackendState = "halted"
+)
+
+// Backend is what the log says of a backend.
+type Backend struct {
+	State  BackendState  `json:"state"`
+	Since  Time          `json:"since"`
+	Closed Position      `json:"closed,omitempty"` // the event that ended its last active spell
+	Until  Time          `json:"until,omitempty"`  // when it may be probed
+	Wait   time.Duration `json:"wait_ns,omitempty"`
+	Cause  string        `json:"cause,omitempty"`
+	Fix    string        `json:"fix,omitempty"`
+	Manual bool          `json:"manual,omitempty"`
+}
+
+// Probing reports whether the backend comes back by itself, once a probe succeeds.
+func (b Backend) Probing() bool { return b.State == BackendIsSuspended && !b.Manual }
+
+// Flow is what the log says of a configured flow.
+type Flow struct {
+	Version  Position `json:"version"`
+	Paused   Position `json:"paused,omitempty"`
+	PausedAt Time     `json:"paused_at,omitempty"`
+}
+
+// Address is a hash of where a step's calls go.
+type Address string
+
+// Crash is the last time that a node left without recording its calls.
+type Crash struct {
+	Position Position `json:"position"`
+	Time     Time     `json:"time"`
+	// Each of these had made no unannounced call since the event given.
+	ClosedBackends map[string]Position `json:"closed_backends,omitempty"`
+	PausedFlows    map[string]Position `json:"paused_flows,omitempty"`
+}
+
+// interrupted reports whether a call could have been running at the crash.
+// Earlier crashes need no record: a call that was held back at this one, and
+// ever since it became ready, was held back at those too.
+func (c *Crash) interrupted(try Try, flow, backend string) bool {
+	if c.Position <= try.Ready || c.Time < try.Due {
+		return false
+	}
+	heldBack := func(since Position) bool { return since != 0 && since <= try.Ready }
+	return !heldBack(c.ClosedBackends[backend]) && !heldBack(c.PausedFlows[flow])
+}
+
+// Control is the state that belongs to the whole hub rather than to a group.
+type Control struct {
+	Config    Position           `json:"config"` // the config.applied event in force
+	Digest    string             `json:"digest"`
+	Flows     map[string]*Flow   `json:"flows"`
+	Backends  map[string]Backend `json:"backends"`
+	Confirmed map[Address]bool   `json:"confirmed"`
+	Crash     Crash              `json:"crash,omitzero"`
+}
+
+func newControl() Control {
+	return Control{Flows: map[string]*Flow{}, Backends: map[string]Backend{}, Confirmed: map[Address]bool{}}
+}
+
+// Backend returns what the log says of a backend.
+func (c *Control) Backend(name string) Backend { return c.Backends[name] }
+
+func (c *Control) clone() *Control {
+	clone := *c
+	clone.Backends, clone.Confirmed = maps.Clone(c.Backends), maps.Clone(c.Confirmed)
+	clone.Flows = make(map[string]*Flow, len(c.Flows))
+	for name, flow := range c.Flows {
+		copied := *flow
+		clone.Flows[name] = &copied
+	}
+	return &clone
+}
+
+// applyControl reports whether the event was one of the hub's own.
+func (s *State) applyControl(e *Event) bool {
+	c := &s.Control
+	switch data := e.Data.(type) {
+	case *ConfigApplied:
+		s.configure(e, data)
+	case *ShardsTaken:
+		if data.Crashed {
+			c.crashed(e)
+		}
+	case *FlowPaused:
+		c.Flows[e.Flow].Paused, c.Flows[e.Flow].PausedAt = e.Position, e.Time
+	case *FlowResumed:
+		c.Flows[e.Flow].Paused, c.Flows[e.Flow].PausedAt = 0, 0
+	case *BackendSuspended:
+		c.close(e, BackendIsSuspended, data.Outage, data.Manual)
+	case *BackendProbeFailed:
+		c.close(e, BackendIsSuspended, data.Outage, false)
+	case *BackendHalted:
+		c.close(e, BackendIsHalted, data.Outage, false)
+	case *BackendResumed:
+		c.Backends[data.Backend] = Backend{State: BackendActive, Since: e.Time}
+	case *BackendConfirmed:
+		c.Confirmed[data.Address] = true
+	default:
+		return false
+	}
+	s.changed.control = true
+	return true
+}
+
+func (c *Control) close(e *Event, state BackendState, outage Outage, manual bool) {
+	b := c.Backends[outage.Backend]
+	if b.State == BackendActive {
+		b.Closed = e.Position
+	}
+	if b.State != state {
+		b.State, b.Since = state, e.Time
+	}
+	b.Until, b.Wait, b.Cause, b.Fix, b.Manual = outage.Until, outage.Wait, outage.Cause, outage.Fix, manual
+	c.Backends[outage.Backend] = b
+}
+
+func (c *Control) crashed(e *Event) {
+	c.Crash = Crash{Position: e.Position, Time: e.Time, ClosedBackends: map[string]Position{}, PausedFlows: map[string]Position{}}
+	for name, backend := range c.Backends {
+		if backend.Closed != 0 {
+			c.Crash.ClosedBackends[name] = backend.Closed
+		}
+	}
+	for name, flow := range c.Flows {
+		if flow.Paused != 0 {
+			c.Crash.PausedFlows[name] = flow.Paused
+		}
+	}
+}
+
+func (s *State) configure(e *Event, config *ConfigApplied) {
+	c := &s.Control
+	c.Config, c.Digest = e.Position, config.Digest
+	maps.DeleteFunc(c.Flows, func(name string, _ *Flow) bool { return config.Flows[name] == nil })
+	for name, plan := range config.Flows {
+		if c.Flows[name] == nil {
+			c.Flows[name] = new(Flow)
+		} else if s.Current(name).Digest == plan.Digest {
+			continue
+		}
+		key := PlanKey{name, e.Position}
+		c.Flows[name].Version, s.plans[key] = e.Position, plan
+		s.changed.plans = append(s.changed.plans, key)
+	}
+	backends := make(map[string]Backend, len(config.Backends))
+	for _, name := range config.Backends {
+		backend, known := c.Backends[name]
+		if !known {
+			backend = Backend{State: BackendActive, Since: e.Time}
+		}
+		backends[name] = backend
+	}
+	c.Backends = backends
+}

@@ -1,0 +1,77 @@
+package domain
+
+import "fmt"
+
+// Kind sorts inbox entries by what went wrong.
+type Kind string
+
+// The kinds of inbox entry.
+const (
+	KindRejected   Kind = "rejected"
+	KindExhausted  Kind = "exhausted"
+	KindExpired    Kind = "expired"
+	KindExpression Kind = "expression"
+	KindLate       Kind = "late"
+	KindGap        Kind = "gap"
+	KindConflict   Kind = "conflict"
+	KindCleanup    Kind = "cleanup"
+	KindInDoubt    Kind = "in_doubt"
+)
+
+// Kinds lists every kind of inbox entry.
+func Kinds() []Kind {
+	return []Kind{KindRejected, KindExhausted, KindExpired, KindExpression, KindLate, KindGap, KindConflict, KindCleanup, KindInDoubt}
+}
+
+// Failure says in plain words what went wrong and what to do. It quotes no
+// document or reply, so that like failures have the same cause.
+type Failure struct {
+	Kind Kind `json:"kind"`
+	StepRef
+	Backend string `json:"backend,omitempty"`
+	Cause   string `json:"cause"`
+	Fix     string `json:"fix"`
+	Runbook string `json:"runbook,omitempty"`
+	Unknown bool   `json:"unknown,omitempty"` // the step may have taken effect
+}
+
+// Entry is a failure as the state remembers it.
+type Entry struct {
+	Failure
+	Opened   Position `json:"opened"`
+	OpenedAt Time     `json:"opened_at"`
+	Evidence Position `json:"evidence,omitempty"` // the event whose body is the reply or error
+	InEffect []string `json:"in_effect,omitempty"`
+	With     Number   `json:"with,omitempty"` // of a conflict
+}
+
+var (
+	lateFailure = Failure{
+		Kind:  KindLate,
+		Cause: "it sorts before a message that was already released, or reuses a sequence number",
+		Fix:   "Retry it to deliver it out of order, or discard it. If the sender's counter has restarted, reset the group first.",
+	}
+	conflictFailure = Failure{
+		Kind:  KindConflict,
+		Cause: "an earlier message has the same id and other content",
+		Fix:   "Compare the two. Discard this one, or retry it to deliver it as well.",
+	}
+)
+
+const inDoubtFix = `Look in the backend, then resolve with {"happened": true} and its reply, or with {"happened": false}.`
+
+// GapFailure describes an open gap as an inbox entry.
+func GapFailure(next Sequence) Failure {
+	return Failure{
+		Kind:  KindGap,
+		Cause: fmt.Sprintf("sequence number %s has not arrived", next),
+		Fix:   "Have the sender send it, or skip the gap in this group.",
+	}
+}
+
+// Refusal says why an action does not apply to the present state.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
+
+func refuse(format string, args ...any) error { return Refusal(fmt.Sprintf(format, args...)) }

@@ -1,0 +1,181 @@
+package domain
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+)
+
+// BackendPolicy holds a backend's settings for retries and suspension.
+type BackendPolicy struct {
+	Attempts            int
+	Backoff, MaxBackoff time.Duration
+	SuspendAfter        int
+	Wait, MaxWait       time.Duration
+}
+
+// pause is the wait after a message's nth attempt, less up to a fifth of jitter.
+func (p BackendPolicy) pause(attempt int, jitter float64) time.Duration {
+	pause, limit := p.Backoff, max(p.MaxBackoff, p.Backoff)
+	for ; attempt > 1 && pause < limit; attempt-- {
+		pause += min(pause, limit-pause)
+	}
+	return pause - time.Duration(float64(pause)*jitter/5)
+}
+
+// Breaker counts a backend's failures in a row.
+type Breaker interface {
+	// Record takes one outcome, and reports whether there have now been too many failures.
+	Record(served bool) (tripped bool)
+}
+
+// Verdict is what a result costs its message.
+type Verdict struct {
+	Class   Class
+	Attempt int // attempts spent so far
+	Due     Time
+	Final   bool
+}
+
+// Health tells a backend's faults from its messages' faults. It holds only
+// recent evidence, which a restart may forget: the message then gets the
+// benefit of the doubt.
+type Health struct {
+	Name    string
+	Policy  BackendPolicy
+	Breaker Breaker
+
+	served  Time            // when the latest call that the backend served began
+	streak  []Number        // the messages whose retry-class failures the breaker has counted
+	missing map[Address]int // 404s in a row at addresses that have never worked
+}
+
+// Circumstances are what the judge needs beyond the call itself.
+type Circumstances struct {
+	// Outage means that the backend was known to be down at some time during the call.
+	Outage bool
+	// Unconfirmed is the step's address, if it has never succeeded there.
+	Unconfirmed Address
+	// Where names that address for people.
+	Where string
+}
+
+// Judge decides what a result means for its message and, if anything, for its backend.
+func (h *Health) Judge(call *Call, r *Result, in Circumstances, now Time) (Verdict, *Report) {
+	verdict := Verdict{Class: r.Class, Attempt: call.Message.Progress.Try.Attempts}
+	switch {
+	case r.Skipped:
+		return verdict, nil
+	case r.Interrupted:
+		verdict.Class = ClassSuspend
+		return verdict, nil
+	case call.UndoesDoubt() && r.Status == http.StatusNotFound && (r.Class == ClassOK || r.Class == ClassFail):
+		return h.notFoundYet(call, r, now), h.serve(call, r)
+	case r.Class == ClassOK:
+		delete(h.missing, in.Unconfirmed)
+		return verdict, h.serve(call, r)
+	case r.Class != ClassFail:
+		return h.blame(call, r, in, now)
+	case h.wrongAddress(r, in.Unconfirmed):
+		verdict.Class = ClassHalt
+		return verdict, &Report{Finding: FoundMisconfigured, Outage: Outage{
+			Backend: h.Name,
+			Cause:   fmt.Sprintf("wrong address: %s answers %d to every message of step %s, and has never accepted one", in.Where, r.Status, call.Step().Name),
+			Fix:     "Correct the backend's url and reload the configuration. If the step's path or method is wrong, correct that, then cancel and resend the messages that wait.",
+		}}
+	}
+	verdict.Attempt++
+	verdict.Final = true
+	if r.Status == 0 { // an expression failed, and no call was made
+		return verdict, nil
+	}
+	return verdict, h.serve(call, r)
+}
+
+// serve notes that the backend dealt with a call. A refusal counts: only a working backend refuses.
+func (h *Health) serve(call *Call, r *Result) *Report {
+	h.served, h.streak = max(h.served, r.Started), h.streak[:0]
+	h.Breaker.Record(true)
+	if call.Probe {
+		return &Report{Finding: FoundUp, Outage: Outage{Backend: h.Name}}
+	}
+	return nil
+}
+
+// notFoundYet judges the 404 of a compensation that may have overtaken the
+// call it undoes. Only the last attempt believes it.
+func (h *Health) notFoundYet(call *Call, r *Result, now Time) Verdict {
+	verdict := Verdict{Class: r.Class, Attempt: call.Message.Progress.Try.Attempts + 1}
+	if verdict.Final = verdict.Attempt >= h.Policy.Attempts; !verdict.Final {
+		verdict.Class, verdict.Due = ClassRetry, h.due(call, verdict.Attempt, now)
+	}
+	return verdict
+}
+
+func (h *Health) wrongAddress(r *Result, address Address) bool {
+	if address == "" || r.Status == 0 {
+		return false
+	}
+	if r.Overridden || (r.Status != http.StatusNotFound && r.Status != http.StatusMethodNotAllowed) {
+		delete(h.missing, address)
+		return false
+	}
+	if h.missing == nil {
+		h.missing = map[Address]int{}
+	}
+	h.missing[address]++
+	return h.missing[address] >= h.Policy.SuspendAfter
+}
+
+// blame judges a failure that may pass.
+func (h *Health) blame(call *Call, r *Result, in Circumstances, now Time) (Verdict, *Report) {
+	try := call.Message.Progress.Try
+	free := in.Outage || call.Probe || !r.Sent || r.Status == http.StatusTooManyRequests
+	ownFault := !free && try.FailedAt != 0 && h.served > try.FailedAt
+	report := &Report{Outage: Outage{Backend: h.Name, Cause: r.Cause, Fix: r.Fix}, RetryAfter: r.RetryAfter, Policy: h.Policy}
+	silent := r.Status == 0 && !try.Replied && h.served <= Sooner(try.FirstAt, r.Started)
+	switch {
+	case r.Class == ClassHalt && !ownFault:
+		report.Finding = FoundMisconfigured
+	case call.Probe:
+		report.Finding = FoundStillDown
+	case r.RetryAfter > 0:
+	case in.Outage || ownFault:
+		report = nil
+	case silent && r.Class == ClassRetry && try.Attempts+1 >= h.Policy.Attempts:
+	case !h.strike(call.Message.Number, r.Class):
+		report = nil
+	}
+	verdict := Verdict{Class: r.Class, Attempt: try.Attempts}
+	switch {
+	case ownFault || (r.Class == ClassRetry && !free && report == nil):
+		verdict.Attempt++
+		if verdict.Final = verdict.Attempt >= h.Policy.Attempts; !verdict.Final {
+			verdict.Due = h.due(call, verdict.Attempt, now)
+		}
+	case report == nil && !in.Outage:
+		// Nothing holds the message back but this pause, and it must not outlast a suspension.
+		verdict.Due = min(h.due(call, 1, now), now.Add(h.Policy.Wait))
+	}
+	return verdict, report
+}
+
+// strike counts a failure against the backend, and reports whether that trips the breaker.
+func (h *Health) strike(number Number, class Class) bool {
+	if class == ClassRetry {
+		if slices.Contains(h.streak, number) {
+			return false
+		}
+		h.streak = append(h.streak, number)
+	}
+	tripped := h.Breaker.Record(false)
+	if tripped {
+		h.streak = h.streak[:0]
+	}
+	return tripped
+}
+
+func (h *Health) due(call *Call, attempt int, now Time) Time {
+	return now.Add(h.Policy.pause(attempt, call.Message.Seed.jitter(call.Message.Progress.Calls)))
+}

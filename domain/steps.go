@@ -1,0 +1,155 @@
+package domain
+
+import (
+	"fmt"
+	"net/http"
+)
+
+// draft is one message's decision in the making. Each event is applied to a
+// copy as it is emitted, so later rules see its consequences.
+type draft struct {
+	state   *State
+	message *Message
+	now     Time
+	events  []Event
+}
+
+func (s *State) draft(m *Message, now Time) *draft {
+	d := &draft{state: s, message: m.Clone(), now: now}
+	d.message.progress()
+	return d
+}
+
+func (d *draft) plan() *Plan { return d.state.PlanOf(d.message) }
+
+// emit returns the event, for the caller to fill in at once.
+func (d *draft) emit(data Data) *Event {
+	d.events = append(d.events, d.message.group.event(d.message.Number, data))
+	e := &d.events[len(d.events)-1]
+	e.Time = d.now
+	d.message.Apply(e)
+	// What the copy does next has not had a chance to run, whatever crashes came before.
+	if try := &d.message.progress().Try; try.Ready == 0 {
+		try.Ready = d.state.Position + 1
+	}
+	return e
+}
+
+// DecideStart announces a call; see [Call.Announced].
+func DecideStart(call *Call) Event {
+	m := call.Message
+	return m.group.event(m.Number, &StepStarted{StepRef: call.Plan.ref(call.Index), Undo: call.Undo, Probe: call.Probe})
+}
+
+// DecideOutcome records how the call of a group's active message ended, with its consequences.
+func (s *State) DecideOutcome(g *Group, call *Call, result *Result, verdict Verdict, now Time) []Event {
+	d := s.draft(g.active, now)
+	exchange := Exchange{
+		StepRef: call.Plan.ref(call.Index), Status: result.Status, ContentType: result.ContentType,
+		Started: result.Started, Micros: result.Took.Microseconds(),
+	}
+	setback := Setback{
+		Exchange: exchange, Backend: call.Backend(call.Plan), Class: verdict.Class, Cause: result.Cause, Fix: result.Fix,
+		Attempt: verdict.Attempt, Due: verdict.Due, Final: verdict.Final, Unknown: call.Unknown || result.Unknown(),
+	}
+	switch {
+	case result.Skipped:
+		d.emit(&StepSkipped{exchange.StepRef})
+	case verdict.Class == ClassOK && call.Undo:
+		d.emit(&CompensationSucceeded{exchange}).Body = result.Body
+	case verdict.Class == ClassOK:
+		d.emit(&StepSucceeded{exchange}).Body = result.Body
+	case call.Undo:
+		d.compensationFailed(call, result, setback)
+	default:
+		d.stepFailed(call, result, setback)
+	}
+	d.advance()
+	return d.events
+}
+
+// DecideProgress moves a pending message on where that takes no call: it has
+// expired or been cancelled, or a crash has left it in doubt. It must not be
+// asked while the message's call is running.
+func (s *State) DecideProgress(m *Message, now Time) []Event {
+	d := s.draft(m, now)
+	d.advance()
+	return d.events
+}
+
+func (d *draft) stepFailed(call *Call, result *Result, setback Setback) {
+	doubt := call.Once() && result.Unknown()
+	if doubt {
+		setback.Final, setback.Due = true, 0
+	}
+	d.emit(&StepFailed{Setback: setback, Unaccepted: result.Unaccepted}).Body = result.Body
+	failure := Failure{Kind: KindRejected, StepRef: setback.StepRef, Backend: setback.Backend, Cause: result.Cause, Fix: result.Fix}
+	switch {
+	case doubt:
+		d.doubt(call.Index, result.Cause+", and the step may not be repeated")
+		return
+	case !setback.Final:
+		return
+	case result.Expression:
+		failure.Kind = KindExpression
+	case setback.Class != ClassFail:
+		failure.Kind = KindExhausted
+		failure.Cause = fmt.Sprintf("%s (attempt %d, the last)", result.Cause, setback.Attempt)
+	}
+	if !d.message.Progress.Cancel {
+		d.giveUp(&failure)
+	}
+}
+
+func (d *draft) compensationFailed(call *Call, result *Result, setback Setback) {
+	d.emit(&CompensationFailed{setback}).Body = result.Body
+	if setback.Final && call.UndoesDoubt() && result.Status == http.StatusNotFound {
+		d.doubt(call.Index, "the outcome of the call is unknown, and its compensation finds nothing to undo (404)")
+	}
+}
+
+// advance emits whatever follows without a call.
+func (d *draft) advance() {
+	for m := d.message; m.State == Pending; {
+		plan, p := d.plan(), m.Progress
+		next := p.nextStep(plan)
+		switch deadline := d.state.Deadline(m); {
+		case p.Undoing && p.nextUndo(plan) >= 0:
+			return
+		case p.Undoing:
+			d.finishUndo()
+		case next >= 0 && p.Try.Started && plan.Steps[next].Once:
+			d.doubt(next, "the hub stopped during the call, and the step may not be repeated")
+		case p.Cancel:
+			d.giveUp(nil)
+		case p.Failure != nil:
+			d.giveUp(&p.Failure.Failure)
+		case next < 0:
+			d.emit(&MessageCompleted{})
+		case deadline != 0 && deadline <= d.now:
+			d.giveUp(d.expiry(next))
+		default:
+			return
+		}
+	}
+}
+
+func (d *draft) expiry(next int) *Failure {
+	m, step := d.message, &d.plan().Steps[next]
+	failure := &Failure{
+		Kind:  KindExpired,
+		Cause: fmt.Sprintf("the deadline of %s passed", d.state.Current(m.group.Key.Flow).Deadline),
+		Fix:   "Retry it once the cause of the delay is gone, or discard it.",
+	}
+	if !m.Active {
+		failure.Cause += " before its turn came"
+		return failure
+	}
+	failure.StepRef, failure.Backend = d.plan().ref(next), step.Backend
+	if backend := d.state.Control.Backend(step.Backend); backend.State != BackendActive {
+		failure.Cause += fmt.Sprintf(" while backend %s was %s: %s", step.Backend, backend.State, backend.Cause)
+	} else if cause := m.Progress.Try.Cause; cause != "" {
+		failure.Cause += ": " + cause
+	}
+	return failure
+}
