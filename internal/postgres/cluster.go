@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 )
 
 // These names are stored: every later release must find its data under them.
@@ -159,5 +160,9 @@ func (c cluster) inUse() (bool, error) {
 	}
 	defer folder.Close()
 	free, err := tryLock(folder)
-	return !free, err
+	if !free {
+		return true, err
+	}
+	// Closing is not enough while a child that another goroutine has just forked shares the file.
+	return false, syscall.Flock(int(folder.Fd()), syscall.LOCK_UN)
 }
