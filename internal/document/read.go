@@ -1,0 +1,120 @@
+package document
+
+import (
+	"bytes"
+	"fmt"
+	"iter"
+	"strings"
+)
+
+const jsonType = "application/json"
+
+type format uint8
+
+const (
+	unsupportedFormat format = iota
+	jsonFormat
+	ndjsonFormat
+	xmlFormat
+)
+
+func mediaType(contentType string) string {
+	name, _, _ := strings.Cut(contentType, ";")
+	return strings.TrimSpace(name)
+}
+
+func formatOf(contentType string) format {
+	switch name := strings.ToLower(mediaType(contentType)); {
+	case strings.HasPrefix(name, "application/cloudevents"):
+		// Taking the envelope for the message would give it the wrong identity and content.
+		return unsupportedFormat
+	case name == jsonType, strings.HasSuffix(name, "+json"):
+		return jsonFormat
+	case name == "application/x-ndjson", name == "application/ndjson":
+		return ndjsonFormat
+	case name == "application/xml", name == "text/xml", strings.HasSuffix(name, "+xml"):
+		return xmlFormat
+	}
+	return unsupportedFormat
+}
+
+// Supported reports whether Read understands the content type.
+func Supported(contentType string) bool { return formatOf(contentType) != unsupportedFormat }
+
+// Read validates a request's body and yields its messages, whose bytes are slices of body.
+// It ends at the first fault, which is an *Error. The XML elements named in arrays are
+// arrays even when they occur once.
+func Read(contentType string, body []byte, arrays []string) iter.Seq2[*Document, error] {
+	return func(yield func(*Document, error) bool) {
+		switch format := formatOf(contentType); {
+		case format == unsupportedFormat:
+			yield(nil, &Error{Kind: Unsupported, Detail: fmt.Sprintf(
+				"the content type %.100q is not supported; set Content-Type to application/json, application/x-ndjson or application/xml",
+				contentType)})
+		case len(body) > MaxRequestBytes:
+			yield(nil, &Error{Kind: TooLarge, Detail: fmt.Sprintf(
+				"the request is over the limit of %d MiB; send it as several smaller requests", MaxRequestBytes>>20)})
+		case isBlank(bytes.TrimPrefix(body, utf8BOM)):
+			yield(nil, malformed(1, "the body is empty; send a document"))
+		case format == xmlFormat:
+			yield(readXML(contentType, body, arrays))
+		case format == jsonFormat:
+			yield(readJSON(contentType, bytes.TrimPrefix(body, utf8BOM), 1, jsonFormat))
+		default:
+			readLines(body, yield)
+		}
+	}
+}
+
+// ParseJSON validates one JSON message that starts at the given line, as Read does.
+func ParseJSON(text []byte, line int) (*Document, error) {
+	return readJSON(jsonType, text, line, jsonFormat)
+}
+
+func readLines(body []byte, yield func(*Document, error) bool) {
+	number, found := 0, false
+	for line := range bytes.Lines(body) {
+		number++
+		// Files joined end to end have a byte-order mark in the middle too.
+		line = bytes.TrimRight(bytes.TrimPrefix(line, utf8BOM), "\r\n")
+		if isBlank(line) {
+			continue
+		}
+		message, err := readJSON(jsonType, line, number, ndjsonFormat)
+		if err != nil && !found && len(body) <= MaxMessageBytes && isJSON(bytes.TrimPrefix(body, utf8BOM)) {
+			err = malformed(number, "the body is one JSON document spread over several lines; send it as application/json")
+		}
+		if !yield(message, err) || err != nil {
+			return
+		}
+		found = true
+	}
+	if !found {
+		yield(nil, malformed(1, "every line is blank; send a document"))
+	}
+}
+
+func readJSON(contentType string, text []byte, line int, format format) (*Document, error) {
+	if len(text) > MaxMessageBytes {
+		return nil, tooLarge(line, len(text))
+	}
+	digest, err := digestJSON(text)
+	if err != nil {
+		return nil, explainJSON(err, text, line, format)
+	}
+	return &Document{
+		Bytes: text[:len(text):len(text)], ContentType: contentType, Line: line,
+		syntax: validJSON, digest: digest, digested: true,
+	}, nil
+}
+
+func readXML(contentType string, body []byte, arrays []string) (*Document, error) {
+	if len(body) > MaxMessageBytes {
+		return nil, tooLarge(1, len(body))
+	}
+	message := &Document{Bytes: body, ContentType: contentType, Line: 1, arrays: arrays, syntax: notJSON}
+	if err := message.parseXML(); err != nil {
+		return nil, err
+	}
+	return message, nil
+}
