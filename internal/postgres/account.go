@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"os/user"
+	"path/filepath"
 	"strconv"
 	"syscall"
 )
@@ -15,6 +16,11 @@ import (
 // inheritedFolder is how a child on Linux names the first file passed to it. The kernel follows this link without
 // checking the folders above its target, and PostgreSQL takes it for an absolute path and keeps it as it is.
 const inheritedFolder = "/proc/self/fd/3"
+
+func canInheritFolders() bool {
+	_, err := os.Stat("/proc/self/fd")
+	return err == nil
+}
 
 // unprivilegedUsers are tried in order by root. initdb insists on a user with a name.
 var unprivilegedUsers = []string{"postgres", "nobody"}
@@ -82,10 +88,10 @@ func (a account) command(ctx context.Context, program string, args ...string) *e
 func (a account) commandOn(ctx context.Context, folder *os.File, program string, args ...string) (*exec.Cmd, error) {
 	path := folder.Name()
 	if isRoot() {
-		if _, err := os.Stat("/proc/self/fd"); err == nil {
+		if canInheritFolders() {
 			path = inheritedFolder
 		} else if err := a.command(ctx, "test", "-x", path).Run(); err != nil {
-			return nil, fmt.Errorf("PostgreSQL runs as user %d, who cannot enter %s (%w): run as an ordinary user, or give --data a folder that all may enter (mode 711), such as /var/lib/millrace", a.uid, path, err)
+			return nil, fmt.Errorf("PostgreSQL runs as user %d, who cannot enter %s (%w): run as an ordinary user, or give --data a folder that all may enter (mode 711), such as /var/lib/millrace", a.uid, filepath.Dir(path), err)
 		}
 	}
 	cmd := a.command(ctx, program, append([]string{"-D", path}, args...)...)

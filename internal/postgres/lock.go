@@ -33,7 +33,11 @@ func (e *InUseError) Error() string {
 type folderLock struct{ file *os.File }
 
 func lockFolder(ctx context.Context, dir string) (*folderLock, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	mode := fs.FileMode(0o700)
+	if isRoot() && !canInheritFolders() {
+		mode = 0o711 // the server's account must pass through; everything inside is private
+	}
+	if err := os.MkdirAll(dir, mode); err != nil {
 		return nil, fmt.Errorf("create the data folder: %w: choose another with --data", err)
 	}
 	file, err := openOwnFile(filepath.Join(dir, lockName), os.O_RDWR)
