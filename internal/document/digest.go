@@ -92,8 +92,7 @@ func digestJSON(text []byte) ([16]byte, error) {
 
 func (r *jsonReader) canonical() error {
 	form := &r.form
-	kind := r.decoder.PeekKind()
-	switch kind {
+	switch kind := r.decoder.PeekKind(); kind {
 	case '[':
 		form.bytes = append(form.bytes, '[')
 		err := r.each(']', r.canonical)
@@ -104,8 +103,9 @@ func (r *jsonReader) canonical() error {
 		err := r.each('}', r.canonicalMember)
 		form.closeObject(start, first)
 		return err
+	default:
+		return r.canonicalScalar(byte(kind))
 	}
-	return r.canonicalScalar(byte(kind))
 }
 
 func (r *jsonReader) canonicalScalar(tag byte) error {

@@ -100,9 +100,10 @@ func (r *jsonReader) skip() error {
 		return r.each(']', r.skip)
 	case '{':
 		return r.each('}', r.skip)
+	default:
+		_, err := r.decoder.ReadValue()
+		return err
 	}
-	_, err := r.decoder.ReadValue()
-	return err
 }
 
 func jsonTree(text []byte) (Value, error) {
@@ -114,8 +115,7 @@ func jsonTree(text []byte) (Value, error) {
 }
 
 func (r *jsonReader) tree() (Value, error) {
-	kind := r.decoder.PeekKind()
-	switch kind {
+	switch kind := r.decoder.PeekKind(); kind {
 	case '[':
 		elements := []any{}
 		err := r.each(']', func() error {
@@ -126,7 +126,7 @@ func (r *jsonReader) tree() (Value, error) {
 		return elements, err
 	case '{':
 		members := map[string]any{}
-		return members, r.each('}', func() error {
+		err := r.each('}', func() error {
 			raw, err := r.scalar()
 			if err != nil {
 				return err
@@ -135,17 +135,18 @@ func (r *jsonReader) tree() (Value, error) {
 			members[key], err = r.tree()
 			return err
 		})
-	}
-	text, err := r.scalar()
-	switch kind {
+		return members, err
 	case '"':
+		text, err := r.scalar()
 		return string(text), err
 	case '0':
-		return json.Number(text), err
+		digits, err := r.scalar()
+		return json.Number(digits), err
 	case 't', 'f':
-		return kind == 't', err
+		return kind == 't', r.skip()
+	default:
+		return nil, r.skip()
 	}
-	return nil, err
 }
 
 // explainJSON turns a decoder's error about text, which starts at line, into cause and fix.

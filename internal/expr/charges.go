@@ -1,10 +1,6 @@
 package expr
 
-import (
-	"reflect"
-
-	"github.com/itchyny/gojq"
-)
+import "github.com/itchyny/gojq"
 
 // These functions pass their input on unchanged. The rewriter puts them in front of the parts
 // of gojq that can do much work or take much memory in a single instruction.
@@ -30,22 +26,22 @@ func chargeWhole(copies int) native {
 	}
 }
 
-// chargeDeletion pays for the walk that gojq makes once, however many paths an update deletes.
-func chargeDeletion(m *machine, v value, _ []value) value {
-	switch v.(type) {
-	case []any, map[string]any:
-		if address := reflect.ValueOf(v).Pointer(); address != m.deleting {
-			m.deleting = address
-			m.weigh(v, 0)
-		}
-	}
+// deletionBill is the walk over a value that gojq makes once, however many paths an update
+// deletes from it. Only library.jq ever holds one.
+type deletionBill struct{ unpaid value }
+
+func newDeletionBill(_ *machine, v value, _ []value) value { return &deletionBill{v} }
+
+func payDeletionBill(m *machine, v value, _ []value) value {
+	bill := v.(*deletionBill)
+	m.weigh(bill.unpaid, 0)
+	bill.unpaid = nil
 	return v
 }
 
 // chargeUpdate pays for setting the paths in args[0]: each container on the way is copied
 // once, and an array is padded up to the index that is set.
 func chargeUpdate(m *machine, root value, args []value) value {
-	m.deleting = 0
 	paths, _ := args[0].([]any)
 	var previous []any
 	for done, path := range paths {

@@ -20,10 +20,12 @@ func (m *machine) order(left, right value) int { return m.compare(left, right, 0
 // compare is jq's total order, with numbers compared exactly.
 func (m *machine) compare(left, right value, depth int) int {
 	m.descend(depth)
-	if l, r, ok := smallIntegers(left, right); ok {
-		return cmp.Compare(l, r)
-	}
 	if isNumber(left) && isNumber(right) {
+		if l, ok := billionths(left); ok {
+			if r, ok := billionths(right); ok {
+				return cmp.Compare(l, r)
+			}
+		}
 		return m.decimal(left).Cmp(m.decimal(right))
 	}
 	if l, r, ok := both[string](left, right); ok {

@@ -41,9 +41,6 @@ func Compile(source string, scope Scope) (*Expr, error) {
 }
 
 func parse(source string) (*gojq.Query, error) {
-	if strings.TrimSpace(source) == "" {
-		return nil, errors.New("the expression is empty; write . for the whole message")
-	}
 	if len(source) > maxSourceBytes {
 		return nil, fmt.Errorf("the expression is longer than %d KiB; shorten it", maxSourceBytes>>10)
 	}
@@ -52,6 +49,9 @@ func parse(source string) (*gojq.Query, error) {
 		read := []rune(source[:min(fault.Offset, len(source))])
 		return nil, fmt.Errorf(`not valid jq: %w at the end of %q; check brackets and quotes, and quote unusual keys as in ."@id"`,
 			err, string(read[max(0, len(read)-40):]))
+	}
+	if err == nil && query.Term == nil && query.Left == nil {
+		return nil, errors.New("the expression is empty, or has only comments and definitions; write . for the whole message")
 	}
 	return query, err
 }

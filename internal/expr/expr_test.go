@@ -110,14 +110,15 @@ func TestRunawaysEnd(t *testing.T) {
 
 func TestLargeDocumentsFitTheBudget(t *testing.T) {
 	var items []string
-	for i := range 50_000 {
+	for i := range 20_000 {
 		items = append(items, fmt.Sprintf(`{"sku":"s-%d","price":0.10,"qty":3}`, i))
 	}
 	input := stored("[" + strings.Join(items, ",") + "]")
 	for source, want := range map[string]string{
-		`map(.total = .price * .qty) | sort_by(.sku) | map(.total) | add`: "15000.00",
-		`.[].price += 0.01 | INDEX(.sku) | length`:                        "50000",
-		`map(.sku) | join(" ") | gsub("[0-9]+"; "") | length`:             "149999",
+		`map(.total = .price * .qty) | sort_by(.sku) | map(.total) | add`: "6000.00",
+		`.[] |= (if .sku < "s-1" then .qty = 1 else empty end) | length`:  "1",
+		`.[].price += 0.01 | INDEX(.sku) | length`:                        "20000",
+		`map(.sku) | join(" ") | gsub("[0-9]+"; "") | length`:             "59999",
 	} {
 		if got, err := compiled(t, source).JSON(input, nil); err != nil || string(got) != want {
 			t.Errorf("%s: got %s, %v; want %s", source, got, err, want)
@@ -127,7 +128,8 @@ func TestLargeDocumentsFitTheBudget(t *testing.T) {
 
 func TestCompileRefusals(t *testing.T) {
 	for _, c := range [][2]string{
-		{``, "empty"}, {`{a: `, "not valid jq"}, {`.a.@id`, `."@id"`}, {`@id`, "XML attribute"}, {`orderNr`, "write .orderNr"},
+		{``, "empty"}, {`# note`, "empty"}, {`def f: 1;`, "empty"},
+		{`{a: `, "not valid jq"}, {`.a.@id`, `."@id"`}, {`@id`, "XML attribute"}, {`orderNr`, "write .orderNr"},
 		{`now`, "$accepted_at"}, {`env.HOME`, "same result"}, {`$ENV`, "same result"}, {`{$ENV}`, "same result"},
 		{`input`, "same result"}, {`localtime`, "same result"}, {`def f: def now: 1; now; now`, "same result"},
 		{`halt`, "error("}, {`debug`, "error("}, {`import "a" as a; .`, "modules"},

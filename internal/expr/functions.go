@@ -53,7 +53,7 @@ var natives = map[signature]native{
 	{"_keeping", 0}: chargeFixed(2 * elementBytes), {"_recursing", 0}: chargeFixed(frameBytes),
 	{"_copying", 0}: chargeCopies(1), {"_iterating", 0}: chargeCopies(2), {"_expanding", 0}: chargeCopies(elementBytes),
 	{"_walking", 0}: chargeWhole(0), {"_printing", 0}: chargeWhole(2), {"_flattening", 0}: chargeWhole(elementBytes / 2),
-	{"_updating", 1}: chargeUpdate, {"_deleting", 0}: chargeDeletion,
+	{"_updating", 1}: chargeUpdate, {"_deletion_bill", 0}: newDeletionBill, {"_pay", 0}: payDeletionBill,
 }
 
 // borrowed lists the functions of gojq that are used as they are, each with the charge,

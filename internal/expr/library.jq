@@ -3,7 +3,7 @@
 
 def _assign(target; source): _updating([path(target)]) | target = source;
 def _modify(target; update):
-  _updating([path(target)]) | . as $before | target |= (update, ($before | _deleting | empty));
+  _updating([path(target)]) | _deletion_bill as $bill | target |= (update, ($bill | _pay | empty));
 def setpath($path; $new): _updating([$path]) | jq::setpath($path; $new);
 def delpaths($paths): _walking | _copying | jq::delpaths($paths);
 def del(target): delpaths([path(target)]);

@@ -16,7 +16,6 @@ type machine struct {
 	budget
 	code     *gojq.Code
 	patterns map[string]*regexp.Regexp
-	deleting uintptr // the container that was last weighed for a deletion
 }
 
 func newMachine(e *Expr) (*machine, error) {
@@ -61,13 +60,12 @@ func run[T any](e *Expr, input *document.Document, env *Env, convert func(*machi
 }
 
 func (m *machine) start(input *document.Document, env *Env, uses *usage) (gojq.Iter, error) {
-	m.budget, m.deleting = newBudget(), 0
+	m.budget = newBudget()
 	if env == nil {
 		env = &Env{}
 	}
-	var root value
-	var err error
-	if root, err = m.load(input); err != nil {
+	root, err := m.load(input)
+	if err != nil {
 		return nil, err
 	}
 	variables := make([]value, len(uses.variables))

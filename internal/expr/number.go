@@ -60,6 +60,26 @@ func smallInteger(v value) (int, bool) {
 	return n, ok && -bound < n && n < bound
 }
 
+// billionths returns a number with at most nine digits on each side of its point as an integer,
+// so that sorting everyday amounts needs no decimals.
+func billionths(v value) (int64, bool) {
+	const places, unit = 9, 1_000_000_000
+	if n, ok := v.(int); ok {
+		return int64(n) * unit, -unit < n && n < unit
+	}
+	text, ok := v.(json.Number)
+	digits, negative := strings.CutPrefix(string(text), "-")
+	whole, fraction, _ := strings.Cut(digits, ".")
+	if !ok || len(whole) > places || len(fraction) > places {
+		return 0, false
+	}
+	n, err := strconv.ParseInt(whole+fraction+"000000000"[len(fraction):], 10, 64)
+	if negative {
+		n = -n
+	}
+	return n, err == nil
+}
+
 func inRange(d *apd.Decimal) bool {
 	return d.Exponent >= -maxDigits && int64(d.Exponent)+d.NumDigits() <= maxDigits
 }
