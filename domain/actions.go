@@ -25,6 +25,7 @@ type Discard struct{ Entry Position }
 
 // Resolve records what a person did or found out.
 type Resolve struct {
+	Entry    Position
 	Happened *bool // for a step in doubt
 	Reply    []byte
 }
@@ -109,6 +110,7 @@ func (d *draft) rescueVersion(counts func(StepStatus) bool) Position {
 func (d *draft) rerun(edited bool) Rerun {
 	rerun := Rerun{Version: d.rescueVersion(func(status StepStatus) bool { return status == Done })}
 	own, next := d.plan(), d.state.plans[PlanKey{d.message.group.Key.Flow, rerun.Version}]
+	edited = edited || own.Reading != next.Reading
 	for i := 0; !edited && i < len(own.Steps) && own.sameStep(next, i); i++ {
 		if d.message.Progress.Step(i).Status == Unknown {
 			rerun.SameKey = true
@@ -134,7 +136,7 @@ func (a Discard) decide(d *draft, by Actor) error {
 }
 
 func (a Resolve) decide(d *draft, by Actor) error {
-	entry, err := d.openEntry(0)
+	entry, err := d.openEntry(a.Entry)
 	if err != nil {
 		return err
 	}
@@ -152,6 +154,9 @@ func (a Resolve) decide(d *draft, by Actor) error {
 			resolved.Version = d.rescueVersion(StepStatus.MayBeInEffect)
 		default:
 			resolved.Rerun = d.rerun(stuck != nil && stuck.Unknown)
+		}
+		if len(a.Reply) > 0 {
+			resolved.ContentType = JSONContent
 		}
 		d.emit(resolved).Body = a.Reply
 	case a.Happened != nil:

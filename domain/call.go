@@ -85,6 +85,11 @@ func (s *State) CallFor(g *Group, target Target) Call {
 	return call
 }
 
+// IsCurrent reports whether the flow's present steps would make the same call.
+func (s *State) IsCurrent(call *Call) bool {
+	return call.Plan.sameStep(s.Current(call.Message.group.Key.Flow), call.Index)
+}
+
 // Deadline is when a message that is still going forwards fails, or never.
 func (s *State) Deadline(m *Message) Time {
 	if limit := s.Current(m.group.Key.Flow).Deadline; limit > 0 {
@@ -123,6 +128,7 @@ type Result struct {
 	Unaccepted  bool // the backend said yes, but its reply did not pass
 	Overridden  bool // on_status or classify chose the class
 	Interrupted bool // the hub cut the call short, for a deadline or to stop
+	Resent      bool // the reply is to a second copy, sent after the connection broke under the first
 }
 
 // Unknown reports whether the call may have taken effect without saying so.
@@ -133,7 +139,7 @@ func (r *Result) Unknown() bool {
 	case http.StatusInternalServerError, http.StatusBadGateway, http.StatusGatewayTimeout:
 		return true
 	default:
-		return false
+		return r.Resent
 	}
 }
 

@@ -19,7 +19,7 @@ type StepRef struct {
 }
 
 // Exchange is one call and its answer. The reply, or the error of an
-// expression, is the event's body.
+// expression, is the event's body; without one, ContentType is empty.
 type Exchange struct {
 	StepRef
 	Status      int    `json:"status,omitempty"`
@@ -67,8 +67,9 @@ type StepResolved struct {
 	Reasoned
 	StepRef
 	Rerun
-	Happened bool `json:"happened"`
-	Undo     bool `json:"undo,omitempty"` // the message goes on to be undone, not completed
+	Happened    bool   `json:"happened"`
+	ContentType string `json:"content_type,omitempty"`
+	Undo        bool   `json:"undo,omitempty"` // the message goes on to be undone, not completed
 }
 
 // CompensationStarted turns a message round. Failure is nil when it was cancelled.
@@ -99,3 +100,21 @@ func (*CompensationStarted) Type() EventType   { return "compensation.started" }
 func (*CompensationSucceeded) Type() EventType { return "compensation.succeeded" }
 func (*CompensationFailed) Type() EventType    { return "compensation.failed" }
 func (*CompensationResolved) Type() EventType  { return "compensation.resolved" }
+
+// ExchangeOf returns the call that an event records, if it records one.
+func ExchangeOf(e *Event) (exchange *Exchange, target Target, ok bool) {
+	switch data := e.Data.(type) {
+	case *StepSucceeded:
+		exchange = &data.Exchange
+	case *StepFailed:
+		exchange = &data.Exchange
+	case *CompensationSucceeded:
+		exchange, target.Undo = &data.Exchange, true
+	case *CompensationFailed:
+		exchange, target.Undo = &data.Exchange, true
+	default:
+		return nil, target, false
+	}
+	target.Index = exchange.Index
+	return exchange, target, true
+}

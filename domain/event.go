@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
+	"unicode/utf8"
 )
 
 // Position is an event's place in the log. Positions start at 1 and have no holes.
@@ -69,4 +71,12 @@ type Reasoned struct {
 type Content struct {
 	Position Position `json:"position"`
 	Type     string   `json:"type,omitempty"`
+}
+
+// Storable reports whether the log's text columns can hold a name or an id.
+func Storable(text string) bool { return utf8.ValidString(text) && strings.IndexByte(text, 0) < 0 }
+
+// MakeStorable replaces what [Storable] objects to, in text that came from outside.
+func MakeStorable(text string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
 }

@@ -82,7 +82,7 @@ func (h *Health) Judge(call *Call, r *Result, in Circumstances, now Time) (Verdi
 		return verdict, &Report{Finding: FoundMisconfigured, Outage: Outage{
 			Backend: h.Name,
 			Cause:   fmt.Sprintf("wrong address: %s answers %d to every message of step %s, and has never accepted one", in.Where, r.Status, call.Step().Name),
-			Fix:     "Correct the backend's url and reload the configuration. If the step's path or method is wrong, correct that, then cancel and resend the messages that wait.",
+			Fix:     "Correct the backend's url and reload the configuration. If it is the step's path or method that is wrong, correct that: the waiting messages then reach the inbox, where a retry uses the new step.",
 		}}
 	}
 	verdict.Attempt++

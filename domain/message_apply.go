@@ -20,6 +20,23 @@ func NewMessage(e *Event) (*Message, error) {
 	return m, nil
 }
 
+// Replay folds a message's whole history. If before is not nil, it is called
+// ahead of each event with the record as it then stood.
+func Replay(history []Event, before func(*Message, *Event)) (*Message, error) {
+	m, err := NewMessage(&history[0])
+	if err != nil {
+		return nil, err
+	}
+	m.progress()
+	for i := range history {
+		if before != nil {
+			before(m, &history[i])
+		}
+		m.Apply(&history[i])
+	}
+	return m, nil
+}
+
 // Apply folds one of a message's own events into its record. Where the
 // message stands in its group is [State.Apply]'s business.
 func (m *Message) Apply(e *Event) {
@@ -31,7 +48,7 @@ func (m *Message) Apply(e *Event) {
 		m.moveOn(e)
 	case *StepSucceeded:
 		step := m.step(data.Index)
-		step.Status, step.Reply = Done, Content{e.Position, data.ContentType}
+		step.Status, step.Reply = Done, replyOf(e, data.ContentType)
 		m.Progress.Calls++
 		m.moveOn(e)
 	case *StepFailed:
@@ -89,6 +106,14 @@ func (m *Message) step(index int) *Step {
 	return &p.Steps[index]
 }
 
+// replyOf points at an event's reply. An event names a content type exactly when it has one.
+func replyOf(e *Event, contentType string) Content {
+	if contentType == "" {
+		return Content{}
+	}
+	return Content{e.Position, contentType}
+}
+
 // moveOn forgets the finished call and readies the next.
 func (m *Message) moveOn(e *Event) { m.progress().Try = Try{Ready: e.Position, ReadyAt: e.Time} }
 
@@ -109,7 +134,7 @@ func (m *Message) stepFailed(e *Event, data *StepFailed) {
 	m.setback(e, &data.Setback)
 	step := m.step(data.Index)
 	if data.Unaccepted {
-		step.Status, step.Reply = Unaccepted, Content{e.Position, data.ContentType}
+		step.Status, step.Reply = Unaccepted, replyOf(e, data.ContentType)
 	}
 	if data.Unknown {
 		step.Status = Unknown
@@ -227,7 +252,7 @@ func (m *Message) stepResolved(e *Event, data *StepResolved) {
 	step := m.step(data.Index)
 	step.Stuck = nil
 	if data.Happened {
-		step.Status, step.Reply = Done, Content{e.Position, JSONContent}
+		step.Status, step.Reply = Done, replyOf(e, data.ContentType)
 	}
 	if !data.Undo {
 		m.rerun(data.Rerun)

@@ -44,7 +44,9 @@ type MessageAccepted struct {
 }
 
 // MessageDuplicate records that a known message was sent again.
-type MessageDuplicate struct{}
+type MessageDuplicate struct {
+	OfConflict bool `json:"of_conflict,omitempty"`
+}
 
 // MessageConflict brings in a message that reuses an identity with other content.
 type MessageConflict struct {

@@ -20,6 +20,22 @@ func (s *State) DecideOrder(g *Group, now Time) []Event {
 	return o.events
 }
 
+// OrderReady reports whether [State.DecideOrder] has work in a group now.
+func (s *State) OrderReady(g *Group, now Time) bool {
+	if g.parking == nil {
+		return false
+	}
+	order := s.Current(g.Key.Flow).Order
+	if g.parking.arrived.first != nil || order.Mode == OrderArrival {
+		return true
+	}
+	if due := g.orderDue(order); due != 0 && due <= now {
+		return true
+	}
+	lowest := g.LowestParked().Sequence
+	return order.Mode == OrderSequence && (!lowest.IsInteger() || lowest.Compare(g.Awaited(order)) <= 0)
+}
+
 // OrderDue is when the passing of time will next give the resequencer work in a group, or never.
 func (s *State) OrderDue(g *Group) Time {
 	if g.LowestParked() == nil {
@@ -123,7 +139,8 @@ func (o *ordering) bySequence() {
 // passed by a reset or the increment, and those parked under another mode.
 func (o *ordering) clearStrays(awaited Sequence) bool {
 	strays := o.group.parking.lowest.front(nil, 0, func(m *Message) bool {
-		return !m.Sequence.IsInteger() || m.Sequence.Compare(awaited) < 0
+		twin := m.Sequence == awaited && o.group.parking.byValue[awaited] == nil
+		return twin || !m.Sequence.IsInteger() || m.Sequence.Compare(awaited) < 0
 	})
 	slices.SortFunc(strays, inSequence)
 	for _, m := range strays {

@@ -13,6 +13,8 @@ type Plan struct {
 	Deadline  time.Duration `json:"deadline_ns,omitempty"`
 	OnFailure FailurePolicy `json:"on_failure"`
 	Steps     []PlanStep    `json:"steps"`
+	// Reading differs whenever the same document could look different to expressions.
+	Reading string `json:"reading,omitempty"`
 	// Definition is the flow as configured, from which workers compile its expressions.
 	Definition json.RawMessage `json:"definition,omitempty"`
 }

@@ -1,0 +1,90 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"millrace/handlers/node"
+)
+
+type serveFlags struct {
+	config   configFlags
+	database databaseFlags
+	listen   string
+}
+
+func serveCommand() *cobra.Command {
+	var flags serveFlags
+	cmd := &cobra.Command{
+		Use:   "serve --config FILE",
+		Short: "Run the hub",
+		Long: "Run the hub. SIGHUP reloads the configuration; an invalid one is refused, and the old one stays.\n" +
+			"SIGTERM stops intake, lets running calls finish for up to 30 s, records them, and exits.",
+		Example: "  millrace serve --config millrace.yaml\n  millrace serve --config millrace.yaml --config production.yaml --database postgres://hub@db/millrace",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return serve(cmd, &flags) },
+	}
+	flags.config.register(cmd.Flags())
+	flags.database.register(cmd.Flags())
+	cmd.Flags().StringVar(&flags.listen, "listen", "127.0.0.1:8080", "`address` of the API; beyond loopback it needs tokens")
+	return cmd
+}
+
+func serve(cmd *cobra.Command, flags *serveFlags) error {
+	ctx := cmd.Context()
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	cfg, err := flags.config.load()
+	if err != nil {
+		return err
+	}
+	// Before the database, which can take a while, and the address after it: a second
+	// hub on the same folder and the same address should hear of the folder.
+	if err := node.CheckAddress(flags.listen, cfg); err != nil {
+		return err
+	}
+	url, stopDatabase, err := flags.database.open(ctx)
+	if err != nil {
+		return err
+	}
+	defer stopDatabase()
+	listener, err := node.Listen(ctx, flags.listen, cfg)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	hub, err := node.Open(ctx, node.Options{Config: cfg, DatabaseURL: url, Listener: listener, Ready: func() {
+		fmt.Fprintf(cmd.OutOrStdout(), "Millrace is ready at http://%s\nSend to it with `millrace send FLOW FILE`, or POST /v1/flows/FLOW/messages.\n", listener.Addr())
+	}})
+	if err != nil {
+		return err
+	}
+	defer hub.Close()
+	go reloadOn(ctx, hangups, &flags.config, hub)
+	return hub.Run(ctx)
+}
+
+func reloadOn(ctx context.Context, hangups <-chan os.Signal, files *configFlags, hub *node.Node) {
+	for {
+		select {
+		case <-hangups:
+		case <-ctx.Done():
+			return
+		}
+		cfg, err := files.load()
+		if err == nil {
+			err = hub.Reload(cfg)
+		}
+		if err != nil {
+			slog.Error("the new configuration is refused, and the old one stays", "error", err)
+		} else {
+			slog.Info("configuration reloaded")
+		}
+	}
+}

@@ -1,0 +1,28 @@
+package domain
+
+import "encoding/hex"
+
+// The parts of a W3C traceparent, which intake has checked.
+const (
+	traceIDStart, traceIDEnd = 3, 35
+	traceFlagsStart          = 53
+)
+
+// TraceID names the message's trace: its sender's, or else its own.
+func (a *Arrival) TraceID() string {
+	if a.Envelope != nil && a.Traceparent != "" {
+		return a.Traceparent[traceIDStart:traceIDEnd]
+	}
+	id := a.Seed.TraceID()
+	return hex.EncodeToString(id[:])
+}
+
+// Traceparent is the header that names the call's span to the backend.
+func (c *Call) Traceparent() string {
+	m, flags := c.Message, "01"
+	if m.Envelope != nil && m.Traceparent != "" {
+		flags = m.Traceparent[traceFlagsStart:]
+	}
+	span := m.Seed.CallSpanID(m.Progress.Calls)
+	return "00-" + m.TraceID() + "-" + hex.EncodeToString(span[:]) + "-" + flags
+}

@@ -1,0 +1,89 @@
+package api
+
+import (
+	"encoding/json"
+
+	"millrace/domain"
+	"millrace/internal/wire"
+	"millrace/projections"
+)
+
+type health struct {
+	Status string `json:"status"`
+}
+
+func (s *Server) alive(*call) (health, error) { return health{"alive"}, nil }
+func (s *Server) ready(*call) (health, error) { return health{"ready"}, s.service.Ready() }
+
+func (s *Server) config(*call) (json.RawMessage, error) { return s.service.Config() }
+
+// listing asks for a list once its parameters have been read and found right.
+func listing[T any](q *query, list func(projections.Paging) (wire.List[T], error)) (wire.List[T], error) {
+	paging := q.paging()
+	if err := q.check(); err != nil {
+		return wire.List[T]{}, err
+	}
+	return list(paging)
+}
+
+func (s *Server) flows(c *call) (wire.List[wire.Flow], error) {
+	return listing(c.query(), func(paging projections.Paging) (wire.List[wire.Flow], error) {
+		return s.service.Flows(c.request.Context(), paging)
+	})
+}
+
+func (s *Server) backends(c *call) (wire.List[wire.Backend], error) {
+	return listing(c.query(), s.service.Backends)
+}
+
+func (s *Server) messages(c *call) (wire.List[wire.Message], error) {
+	q := c.query()
+	filter := projections.MessageFilter{
+		Flow: q.text("flow"), Group: q.text("group"), ID: q.text("id"),
+		State: oneOf(q, "state", domain.MessageStates()), Within: c.token.flows,
+	}
+	return listing(q, func(paging projections.Paging) (wire.List[wire.Message], error) {
+		return s.service.Messages(c.request.Context(), filter, paging)
+	})
+}
+
+func (s *Server) message(c *call) (*wire.MessageDetail, error) {
+	number, err := c.number()
+	if err != nil {
+		return nil, err
+	}
+	return s.service.Message(c.request.Context(), number, c.token.flows)
+}
+
+func (s *Server) groups(c *call) (wire.List[wire.Group], error) {
+	q := c.query()
+	filter := projections.GroupFilter{Flow: q.text("flow"), Group: q.text("group"), State: oneOf(q, "state", domain.GroupStates())}
+	return listing(q, func(paging projections.Paging) (wire.List[wire.Group], error) {
+		return s.service.Groups(c.request.Context(), filter, paging)
+	})
+}
+
+func (s *Server) inbox(c *call) (wire.List[wire.Entry], error) {
+	q := c.query()
+	filter := q.inboxFilter()
+	return listing(q, func(paging projections.Paging) (wire.List[wire.Entry], error) {
+		return s.service.Inbox(c.request.Context(), filter, paging)
+	})
+}
+
+func (s *Server) causes(c *call) (wire.List[wire.Cause], error) {
+	q := c.query()
+	filter, limit := q.inboxFilter(), q.limit()
+	if err := q.check(); err != nil {
+		return wire.List[wire.Cause]{}, err
+	}
+	return s.service.Causes(c.request.Context(), filter, limit)
+}
+
+func (s *Server) events(c *call) (wire.List[wire.Event], error) {
+	q := c.query()
+	after, types := domain.Position(q.integer("after")), anyOf(q, "type", domain.EventTypes())
+	return listing(q, func(paging projections.Paging) (wire.List[wire.Event], error) {
+		return s.service.Events(c.request.Context(), after, types, paging)
+	})
+}

@@ -1,0 +1,136 @@
+package api
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/trace"
+
+	"millrace/domain"
+	"millrace/handlers/intake"
+	"millrace/internal/document"
+	"millrace/internal/wire"
+)
+
+const (
+	// Requests over smallRequestBytes take turns, largeRequestsBytes of them at once.
+	smallRequestBytes  = 1 << 20
+	largeRequestsBytes = 2 * document.MaxRequestBytes
+	// bodyTimeout is how long a sender may take over a large body once its turn has come.
+	bodyTimeout = 2 * time.Minute
+	maxWait     = time.Hour
+)
+
+func (s *Server) send(c *call) error {
+	r := c.request
+	flow, contentType := r.PathValue("flow"), r.Header.Get("Content-Type")
+	if !c.token.flows.Allow(flow) {
+		return problem(http.StatusForbidden, "token %s may send only to: %s", c.token.name, strings.Join(c.token.flows, ", "))
+	}
+	if err := s.service.CheckFlow(flow); err != nil {
+		return err
+	}
+	if !document.Supported(contentType) {
+		return problem(http.StatusUnsupportedMediaType, "the hub cannot read Content-Type %q: use application/json, application/x-ndjson or application/xml", contentType)
+	}
+	if encoding := r.Header.Get("Content-Encoding"); encoding != "" && !strings.EqualFold(encoding, "identity") {
+		return problem(http.StatusUnsupportedMediaType, "the hub cannot read Content-Encoding %q: send the body uncompressed", encoding)
+	}
+	body, release, err := s.readBody(c)
+	if err != nil {
+		return err
+	}
+	request := intake.Request{ContentType: contentType, Body: body, Header: r.Header, Actor: c.token.name, Taken: release}
+	request.Traceparent, request.Tracestate = traceOf(r)
+	defer release()
+	sent, err := s.service.Send(r.Context(), flow, request, preferredWait(r.Header))
+	switch {
+	case err != nil:
+		return err
+	case sent.State == domain.Completed:
+		return reply(c, http.StatusOK, jsonType, sent)
+	default:
+		return reply(c, http.StatusAccepted, jsonType, sent)
+	}
+}
+
+var errTooLarge = wire.Problem{Status: http.StatusRequestEntityTooLarge, Detail: "the request is over 64 MiB: send its messages in several requests"}
+
+// readBody reads a request within the limit. A large one first waits for room,
+// which release gives back; calling that again does nothing.
+func (s *Server) readBody(c *call) (body []byte, release func(), err error) {
+	r := c.request
+	size, held := r.ContentLength, int64(0)
+	release = func() {
+		if held > 0 {
+			s.room.Release(held)
+			held = 0
+		}
+	}
+	if size > document.MaxRequestBytes {
+		return nil, nil, new(errTooLarge)
+	}
+	var buffer bytes.Buffer
+	if size < 0 { // it does not say: see first whether it is small
+		if _, err = io.CopyN(&buffer, r.Body, smallRequestBytes+1); errors.Is(err, io.EOF) {
+			return buffer.Bytes(), release, nil
+		}
+		size = document.MaxRequestBytes
+	}
+	if err == nil && size > smallRequestBytes {
+		if err := s.room.Acquire(r.Context(), size); err != nil {
+			return nil, nil, err
+		}
+		held = size
+		err = http.NewResponseController(c.writer).SetReadDeadline(time.Now().Add(bodyTimeout))
+	}
+	switch {
+	case err != nil:
+	case r.ContentLength >= 0:
+		body = make([]byte, size)
+		_, err = io.ReadFull(r.Body, body)
+	default:
+		_, err = buffer.ReadFrom(http.MaxBytesReader(c.writer, r.Body, size-int64(buffer.Len())))
+		body = buffer.Bytes()
+	}
+	if err == nil {
+		return body, release, nil
+	}
+	release()
+	if is[*http.MaxBytesError](err) {
+		return nil, nil, new(errTooLarge)
+	}
+	return nil, nil, problem(http.StatusBadRequest, "the request's body was cut off or came too slowly, and nothing was stored: send it again")
+}
+
+// traceOf returns the sender's trace context in its canonical form, or nothing if it is not valid.
+func traceOf(r *http.Request) (traceparent, tracestate string) {
+	if r.Header["Traceparent"] == nil {
+		return "", ""
+	}
+	span := trace.SpanContextFromContext(propagation.TraceContext{}.Extract(r.Context(), propagation.HeaderCarrier(r.Header)))
+	if !span.IsValid() {
+		return "", ""
+	}
+	return "00-" + span.TraceID().String() + "-" + span.SpanID().String() + "-" + span.TraceFlags().String(), span.TraceState().String()
+}
+
+// preferredWait reads RFC 7240's wait. A preference that cannot be read is ignored, as it says.
+func preferredWait(header http.Header) time.Duration {
+	for _, line := range header["Prefer"] {
+		for preference := range strings.FieldsFuncSeq(line, func(r rune) bool { return r == ',' || r == ';' }) {
+			name, value, _ := strings.Cut(preference, "=")
+			seconds, err := strconv.ParseFloat(strings.Trim(value, `" `), 64)
+			if strings.EqualFold(strings.TrimSpace(name), "wait") && err == nil && seconds > 0 {
+				return time.Duration(min(seconds, maxWait.Seconds()) * float64(time.Second))
+			}
+		}
+	}
+	return 0
+}

@@ -1,0 +1,34 @@
+package engine
+
+import (
+	"millrace/domain"
+	"millrace/internal/config"
+	"millrace/outbox"
+)
+
+// Opening is a flow as intake needs it.
+type Opening struct {
+	Flow       *config.Flow // nil if there is no such flow
+	Version    domain.Position
+	Unfinished int
+}
+
+// Admit commits the events that prepare makes for a flow, and returns them
+// completed. The configuration cannot change in between, so no message gets
+// into a flow that has been removed.
+func (e *Engine) Admit(flow string, prepare func(Opening) ([]domain.Event, error)) ([]domain.Event, error) {
+	if !e.Available() {
+		return nil, outbox.ErrUnavailable
+	}
+	e.configuring.RLock()
+	defer e.configuring.RUnlock()
+	e.fold.Lock()
+	counts := e.fold.State.Counts(flow)
+	e.fold.Unlock()
+	inForce := e.inForce.Load()
+	events, err := prepare(Opening{inForce.config.Flows[flow], inForce.versions[flow], int(counts.Pending + counts.Failed)})
+	if err != nil || len(events) == 0 {
+		return nil, err
+	}
+	return events, e.appender.Submit(events)
+}

@@ -1,0 +1,155 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"millrace/domain"
+	"millrace/handlers/steps"
+	"millrace/outbox"
+)
+
+const (
+	// generationBytes is half the cache's budget.
+	generationBytes = 48 << 20
+	bodyOverhead    = 64
+	loadRetryPause  = 200 * time.Millisecond
+)
+
+// bodyStore gives workers the documents and replies of unfinished messages:
+// from memory while they are recent, otherwise from the log, many to a query.
+type bodyStore struct {
+	log   *outbox.Log
+	loads chan *bodyLoad
+
+	mu sync.Mutex
+	// When the young generation is full it becomes the old, and the old is
+	// dropped. A backlog that is not moving thus gives way to work that is.
+	young, old generation
+}
+
+type generation struct {
+	byMessage map[domain.Number][]storedBody
+	bytes     int
+}
+
+type storedBody struct {
+	position domain.Position
+	body     []byte
+}
+
+type bodyLoad struct {
+	positions []domain.Position
+	loaded    chan steps.Bodies
+}
+
+func newBodyStore(log *outbox.Log) *bodyStore {
+	return &bodyStore{log: log, loads: make(chan *bodyLoad, 1024), young: generation{byMessage: map[domain.Number][]storedBody{}}}
+}
+
+// remember keeps the bodies that later calls will need, and drops those of messages that will make none.
+func (s *bodyStore) remember(events []domain.Event) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for i := range events {
+		switch e := &events[i]; e.Data.(type) {
+		case *domain.MessageAccepted, *domain.MessageRetried, *domain.StepSucceeded:
+			if len(e.Body) > 0 { // a copy, or one small message would pin its whole request
+				s.keep(e.Message, e.Position, bytes.Clone(e.Body))
+			}
+		case *domain.MessageCompleted, *domain.MessageFailed, *domain.MessageCancelled, *domain.MessageReturned:
+			s.young.drop(e.Message)
+			s.old.drop(e.Message)
+		}
+	}
+}
+
+func (s *bodyStore) keep(number domain.Number, position domain.Position, body []byte) {
+	if s.young.bytes >= generationBytes {
+		s.old, s.young = s.young, generation{byMessage: map[domain.Number][]storedBody{}}
+	}
+	s.young.byMessage[number] = append(s.young.byMessage[number], storedBody{position, body})
+	s.young.bytes += cap(body) + bodyOverhead
+}
+
+func (g *generation) drop(number domain.Number) {
+	for _, stored := range g.byMessage[number] {
+		g.bytes -= cap(stored.body) + bodyOverhead
+	}
+	delete(g.byMessage, number)
+}
+
+// get returns a message's bodies at the given positions. It waits out an absent database.
+func (s *bodyStore) get(ctx context.Context, number domain.Number, positions []domain.Position) (steps.Bodies, error) {
+	bodies := make(steps.Bodies, len(positions))
+	s.mu.Lock()
+	for _, cached := range [...][]storedBody{s.old.byMessage[number], s.young.byMessage[number]} {
+		for _, stored := range cached {
+			bodies[stored.position] = stored.body
+		}
+	}
+	s.mu.Unlock()
+	var missing []domain.Position
+	for _, position := range positions {
+		if _, cached := bodies[position]; !cached {
+			missing = append(missing, position)
+		}
+	}
+	if len(missing) == 0 {
+		return bodies, nil
+	}
+	loaded, err := s.load(ctx, missing)
+	for _, position := range missing {
+		bodies[position] = loaded[position]
+	}
+	return bodies, err
+}
+
+func (s *bodyStore) load(ctx context.Context, positions []domain.Position) (steps.Bodies, error) {
+	load := &bodyLoad{positions: positions, loaded: make(chan steps.Bodies, 1)}
+	select {
+	case s.loads <- load:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	select {
+	case loaded := <-load.loaded:
+		return loaded, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// run serves loads, taking all that are waiting into one query.
+func (s *bodyStore) run(ctx context.Context) error {
+	for {
+		var loads []*bodyLoad
+		select {
+		case load := <-s.loads:
+			loads = append(loads, load)
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		for range len(s.loads) {
+			loads = append(loads, <-s.loads)
+		}
+		var positions []domain.Position
+		for _, load := range loads {
+			positions = append(positions, load.positions...)
+		}
+		bodies, err := s.log.Bodies(ctx, positions)
+		for ; err != nil && ctx.Err() == nil; bodies, err = s.log.Bodies(ctx, positions) {
+			slog.Debug("calls are waiting for the database", "error", err)
+			time.Sleep(loadRetryPause)
+		}
+		if err != nil {
+			return err
+		}
+		for _, load := range loads {
+			load.loaded <- bodies
+		}
+	}
+}

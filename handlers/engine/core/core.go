@@ -1,0 +1,223 @@
+// Package core decides which of the calls that the domain asks for are made
+// when: it holds the pools, the backends' gates and the timers. Like the
+// domain it has no I/O, clock or goroutine, so a simulator can drive it.
+//
+// Its user repeats one cycle: [Core.Decide], commit those events, apply them
+// and tell [Core.Applied] of each, then [Core.Committed]. After that and any
+// other input, [Core.Advance] says what to do. It is not for concurrent use.
+package core
+
+import (
+	"cmp"
+	"slices"
+
+	"millrace/domain"
+)
+
+// Core is the part of the engine that a restart forgets and derives again.
+type Core struct {
+	state      *domain.State
+	newBreaker func(backend string, failures int) domain.Breaker
+	configured bool
+	stopping   bool
+
+	runners map[domain.GroupKey]*runner
+	gates   map[string]*gate
+	pools   []*pool // by name, so that a run can be repeated
+	lanes   map[laneKey]*lane
+	flows   map[string]*flowLimit
+
+	touched   []*runner // their next call must be looked at again
+	undecided []*runner // they may need a decision
+	control   []*controlRequest
+	inFlight  []func() // what follows the commit of the last decisions
+
+	timers    timeline[*runner]
+	deadlines timeline[domain.Number]
+
+	running    int // jobs out with workers
+	unrecorded backlog
+}
+
+// runner is the volatile side of one group that has work.
+type runner struct {
+	group    *domain.Group
+	job      *Job // out with a worker, or back and not yet committed
+	requests []*groupRequest
+	expired  []domain.Number
+	wanted   wantedStep
+	timerAt  domain.Time
+
+	seat
+	gate    *gate // the backend that its next call is for
+	waiting int32 // what it adds to that gate's count
+
+	deciding, isTouched, isUndecided bool
+}
+
+// wantedStep is a conditional step whose condition has been found true.
+type wantedStep struct {
+	number     domain.Number
+	index, run int32
+}
+
+// New derives a core from a state. It makes no call until it is configured.
+func New(state *domain.State, newBreaker func(backend string, failures int) domain.Breaker) *Core {
+	return &Core{
+		state: state, newBreaker: newBreaker,
+		runners: map[domain.GroupKey]*runner{}, gates: map[string]*gate{},
+		lanes: map[laneKey]*lane{}, flows: map[string]*flowLimit{},
+	}
+}
+
+// Applied takes note of an event that the state has just folded, and of the group that it changed, if any.
+func (c *Core) Applied(e *domain.Event, g *domain.Group) {
+	if !c.configured {
+		return
+	}
+	switch data := e.Data.(type) {
+	case *domain.BackendResumed:
+		if gate := c.gates[data.Backend]; gate != nil {
+			c.reopen(gate, e.Time)
+		}
+	case *domain.MessageAccepted, *domain.MessageRetried, *domain.StepResolved:
+		c.watchDeadline(c.state.Message(e.Message))
+	}
+	if g != nil {
+		c.touch(c.runner(g))
+	}
+}
+
+func (c *Core) runner(g *domain.Group) *runner {
+	r := c.runners[g.Key]
+	if r == nil {
+		r = new(runner)
+		c.runners[g.Key] = r
+	}
+	r.group = g // a group of one is made anew when its message is cancelled
+	return r
+}
+
+// InUse reports whether the core holds on to a group.
+func (c *Core) InUse(key domain.GroupKey) bool { return c.runners[key] != nil }
+
+func (c *Core) touch(r *runner) {
+	if !r.isTouched {
+		r.isTouched, c.touched = true, append(c.touched, r)
+	}
+}
+
+func (c *Core) askDecision(r *runner) {
+	if !r.isUndecided {
+		r.isUndecided, c.undecided = true, append(c.undecided, r)
+	}
+}
+
+func (c *Core) watchDeadline(m *domain.Message) {
+	if deadline := c.state.Deadline(m); deadline != 0 {
+		c.deadlines.add(deadline, m.Number)
+	}
+}
+
+// touchAll looks at every unfinished message again, oldest first.
+func (c *Core) touchAll() {
+	c.deadlines = nil
+	byNumber := func(a, b *domain.Message) int { return cmp.Compare(a.Number, b.Number) }
+	for _, m := range slices.SortedFunc(c.state.Messages(), byNumber) {
+		c.watchDeadline(m)
+		c.touch(c.runner(c.state.Group(m.Key())))
+	}
+}
+
+// Next is what the core wants done.
+type Next struct {
+	Jobs   []*Job
+	Decide bool        // [Core.Decide] may have events
+	WakeAt domain.Time // when to call [Core.Advance] again, at the latest; or never
+}
+
+// Advance brings the core up to now, and hands out the jobs that can start.
+func (c *Core) Advance(now domain.Time) Next {
+	var next Next
+	if c.configured {
+		c.fireTimers(now)
+		for _, r := range c.touched {
+			r.isTouched = false
+			c.review(r, now)
+		}
+		clear(c.touched)
+		c.touched = c.touched[:0]
+		next.Jobs, next.WakeAt = c.dispatch(now)
+		next.WakeAt = domain.Sooner(next.WakeAt, domain.Sooner(c.timers.next(), c.deadlines.next()))
+	}
+	next.Decide = len(c.undecided) > 0 || len(c.control) > 0
+	return next
+}
+
+func (c *Core) fireTimers(now domain.Time) {
+	for at, r := range c.timers.due(now) {
+		if r.timerAt == at {
+			r.timerAt = 0
+			c.touch(r)
+		}
+	}
+	for _, number := range c.deadlines.due(now) {
+		if m := c.state.Message(number); m != nil && m.State == domain.Pending {
+			r := c.runner(c.state.Group(m.Key()))
+			r.expired = append(r.expired, number)
+			c.askDecision(r)
+		}
+	}
+}
+
+// review works out what a group needs now: a decision, a place in a lane, a timer, or nothing.
+func (c *Core) review(r *runner, now domain.Time) {
+	g := r.group
+	wakeAt := c.state.OrderDue(g)
+	if len(r.requests) > 0 || len(r.expired) > 0 || c.state.OrderReady(g, now) {
+		c.askDecision(r)
+		wakeAt = 0
+	}
+	target, needsCall := c.state.NextTarget(g)
+	c.countWaiting(r, target, needsCall)
+	switch active := g.Active(); {
+	case r.job != nil || r.deciding || active == nil:
+		r.leaveLane()
+	case !needsCall:
+		r.leaveLane()
+		c.askDecision(r)
+	case g.PausedAt != 0:
+		r.leaveLane()
+	case active.Progress.Try.Due > now:
+		r.leaveLane()
+		wakeAt = domain.Sooner(wakeAt, active.Progress.Try.Due)
+	default:
+		c.laneFor(r, target).join(r, now)
+	}
+	switch {
+	case g.Pending() == 0 && g.LowestParked() == nil && r.job == nil && !r.deciding && !r.isUndecided:
+		r.timerAt = 0
+		delete(c.runners, g.Key)
+	case wakeAt != 0 && (r.timerAt == 0 || wakeAt < r.timerAt):
+		r.timerAt = wakeAt
+		c.timers.add(wakeAt, r)
+	}
+}
+
+// countWaiting charges a group's pending messages to the backend that its next call is for.
+func (c *Core) countWaiting(r *runner, target domain.Target, needsCall bool) {
+	if r.gate != nil {
+		r.gate.waiting -= int(r.waiting)
+		r.gate = nil
+	}
+	if needsCall {
+		r.gate, r.waiting = c.gates[target.Backend(c.state.PlanOf(r.group.Active()))], int32(r.group.Pending())
+		r.gate.waiting += int(r.waiting)
+	}
+}
+
+// Stop ends the handing out of jobs. Outcomes are still decided.
+func (c *Core) Stop() { c.stopping = true }
+
+// Drained reports whether every job has come back and been committed.
+func (c *Core) Drained() bool { return c.running == 0 && c.unrecorded.jobs == 0 }

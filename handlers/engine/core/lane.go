@@ -1,0 +1,102 @@
+package core
+
+import "millrace/domain"
+
+// laneKey names the calls that wait for the same things.
+type laneKey struct {
+	flow, step string
+	undo       bool
+	pool       *pool
+	gate       *gate // nil for conditions, which need no backend
+}
+
+// lane queues the groups whose next call is one step of one flow.
+type lane struct {
+	laneKey
+	limit *flowLimit
+	share *int // the pool's workers that its backend holds
+	// Those whose call has failed before wait apart, so that a probe can prefer an untried message.
+	untried, tried queue
+	queued, busy   int
+	servedAt       uint64 // the pool's count of jobs when this lane last got one
+}
+
+// seat is a runner's place in a lane.
+type seat struct {
+	lane           *lane
+	queue          *queue
+	previous, next *runner
+	queuedAt       domain.Time
+}
+
+type queue struct{ first, last *runner }
+
+func (c *Core) laneFor(r *runner, target domain.Target) *lane {
+	m := r.group.Active()
+	step := &c.state.PlanOf(m).Steps[target.Index]
+	key := laneKey{flow: r.group.Key.Flow, step: step.Name, undo: target.Undo, pool: c.poolFor(r.group.Key.Flow, step), gate: r.gate}
+	if step.Conditional && !target.Undo && r.wanted != wanted(m, target) {
+		key.gate = nil
+	}
+	l := c.lanes[key]
+	if l == nil {
+		if key.pool.shares[key.gate] == nil {
+			key.pool.shares[key.gate] = new(int)
+		}
+		l = &lane{laneKey: key, limit: c.flow(key.flow), share: key.pool.shares[key.gate]}
+		c.lanes[key], key.pool.lanes = l, append(key.pool.lanes, l)
+	}
+	return l
+}
+
+func wanted(m *domain.Message, target domain.Target) wantedStep {
+	return wantedStep{number: m.Number, index: int32(target.Index), run: int32(m.Progress.Run)}
+}
+
+// join queues a runner, which keeps its place if it has one here.
+func (l *lane) join(r *runner, now domain.Time) {
+	if r.lane == l {
+		return
+	}
+	r.leaveLane()
+	q := &l.untried
+	if r.group.Active().Progress.Try.FailedAt != 0 {
+		q = &l.tried
+	}
+	r.seat = seat{lane: l, queue: q, previous: q.last, queuedAt: now}
+	if q.last == nil {
+		q.first = r
+	} else {
+		q.last.next = r
+	}
+	q.last = r
+	l.queued++
+}
+
+func (r *runner) leaveLane() {
+	if r.lane == nil {
+		return
+	}
+	if r.previous == nil {
+		r.queue.first = r.next
+	} else {
+		r.previous.next = r.next
+	}
+	if r.next == nil {
+		r.queue.last = r.previous
+	} else {
+		r.next.previous = r.previous
+	}
+	r.lane.queued--
+	r.seat = seat{}
+}
+
+// head is who goes next: whoever has waited longest or, while the backend is
+// suspect, a message that has not failed there.
+func (l *lane) head(suspect bool) *runner {
+	untried, tried := l.untried.first, l.tried.first
+	if tried == nil || (untried != nil && (suspect || untried.queuedAt <= tried.queuedAt)) {
+		return untried
+	}
+	return tried
+}

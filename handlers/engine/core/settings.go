@@ -1,0 +1,107 @@
+package core
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"millrace/domain"
+)
+
+// defaultPool takes the work of a pool that has left the configuration.
+const defaultPool = "default"
+
+// Settings are the limits that the log does not record with a flow.
+type Settings struct {
+	Workers  map[string]int // by pool; "default" must be there
+	Backends map[string]BackendSettings
+}
+
+// BackendSettings are a backend's limits.
+type BackendSettings struct {
+	Policy   domain.BackendPolicy
+	MaxCalls int           // at once; zero is no limit
+	Interval time.Duration // between the starts of two calls; zero is no limit
+}
+
+// Configure puts settings in force. They must cover every backend that the state has.
+func (c *Core) Configure(settings Settings) {
+	c.configured = true
+	for name, backend := range settings.Backends {
+		g := c.gates[name]
+		if g == nil {
+			g = &gate{health: domain.Health{Name: name}}
+			c.gates[name] = g
+		}
+		g.BackendSettings, g.health.Policy = backend, backend.Policy
+		g.health.Breaker = c.newBreaker(name, backend.Policy.SuspendAfter)
+		g.spell++
+	}
+	for _, name := range slices.Sorted(maps.Keys(settings.Workers)) {
+		if c.pool(name) == nil {
+			c.pools = append(c.pools, &pool{name: name, shares: map[*gate]*int{}})
+		}
+	}
+	slices.SortFunc(c.pools, func(a, b *pool) int { return cmp.Compare(a.name, b.name) })
+	for _, p := range c.pools {
+		p.workers = settings.Workers[p.name]
+	}
+	c.markShared()
+	for name := range c.state.Control.Flows {
+		c.flow(name).max = c.state.Current(name).MaxGroups
+	}
+	c.touchAll()
+}
+
+// markShared finds the pools that serve more than one backend.
+func (c *Core) markShared() {
+	users := map[string]map[string]bool{}
+	for name := range c.state.Control.Flows {
+		for _, step := range c.state.Current(name).Steps {
+			if users[step.Pool] == nil {
+				users[step.Pool] = map[string]bool{}
+			}
+			users[step.Pool][step.Backend] = true
+			users[step.Pool][cmp.Or(step.UndoBackend, step.Backend)] = true
+		}
+	}
+	for _, p := range c.pools {
+		p.shared = len(users[p.name]) > 1
+	}
+}
+
+func (c *Core) pool(name string) *pool {
+	for _, p := range c.pools {
+		if p.name == name {
+			return p
+		}
+	}
+	return nil
+}
+
+// poolFor gives the pool that the configuration in force has for a step, whichever version the message runs under.
+func (c *Core) poolFor(flow string, step *domain.PlanStep) *pool {
+	name, current := step.Pool, c.state.Current(flow).Steps
+	for i := range current {
+		if current[i].Name == step.Name {
+			name = current[i].Pool
+		}
+	}
+	if p := c.pool(name); p != nil && p.workers > 0 {
+		return p
+	}
+	return c.pool(defaultPool)
+}
+
+// flowLimit holds a flow to its max_groups. A group has one call at a time, so it counts calls.
+type flowLimit struct{ max, running int }
+
+func (c *Core) flow(name string) *flowLimit {
+	limit := c.flows[name]
+	if limit == nil {
+		limit = new(flowLimit)
+		c.flows[name] = limit
+	}
+	return limit
+}

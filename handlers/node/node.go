@@ -1,0 +1,132 @@
+// Package node assembles one running hub: its connections, its API, and the
+// engine for as long as it holds the shards.
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+	"golang.org/x/sync/errgroup"
+
+	"millrace/handlers/api"
+	"millrace/handlers/engine"
+	"millrace/handlers/operations"
+	"millrace/internal/config"
+	"millrace/migrations"
+	"millrace/outbox"
+	"millrace/projections"
+)
+
+const (
+	// The engine needs a connection each to append, renew, follow, load bodies, write projections and maintain.
+	engineConnections = 8
+	viewConnections   = 6
+
+	maintenanceInterval = 10 * time.Second
+	// answerTimeout is how long the last answers may take once the engine has stopped.
+	answerTimeout = 3 * time.Second
+)
+
+// Options says what a node runs, and where.
+type Options struct {
+	Config      *config.Config
+	DatabaseURL string
+	Listener    net.Listener // from [Listen]
+	// Ready, if set, is called when the node first accepts work.
+	Ready func()
+}
+
+// Node is one hub process.
+type Node struct {
+	options Options
+	log     *outbox.Log
+	store   *projections.Store
+	service *operations.Service
+	api     *api.Server
+	pools   []*pgxpool.Pool
+
+	mu      sync.Mutex // guards what follows, and is held through a reload
+	config  *config.Config
+	running *engine.Engine
+}
+
+// Open connects to the database and migrates it.
+func Open(ctx context.Context, options Options) (*Node, error) {
+	n := &Node{options: options, config: options.Config}
+	for _, size := range []int32{engineConnections, viewConnections} {
+		pool, err := outbox.Connect(ctx, options.DatabaseURL, size)
+		if err != nil {
+			n.Close()
+			return nil, err
+		}
+		n.pools = append(n.pools, pool)
+	}
+	engines, views := n.pools[0], n.pools[1]
+	if err := migrations.Apply(ctx, engines); err != nil {
+		n.Close()
+		return nil, err
+	}
+	n.log, n.store = outbox.New(engines), projections.NewStore(engines)
+	n.service = operations.New(outbox.New(views), projections.NewViews(views))
+	n.api = api.New(n.service, options.Config.Tokens)
+	return n, nil
+}
+
+// Close lets go of the database.
+func (n *Node) Close() {
+	for _, pool := range n.pools {
+		pool.Close()
+	}
+}
+
+// Run serves until ctx ends. Then it stops intake, lets running calls finish, records them, and returns nil.
+func (n *Node) Run(ctx context.Context) error {
+	server := &http.Server{
+		Handler:           n.api,
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       time.Minute,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
+	}
+	parts, ctx := errgroup.WithContext(ctx)
+	parts.Go(func() error {
+		if err := server.Serve(n.options.Listener); !errors.Is(err, http.ErrServerClosed) {
+			return fmt.Errorf("serve the API: %w", err)
+		}
+		return nil
+	})
+	parts.Go(func() error {
+		// The address is given up last: whoever binds it next takes this node for dead.
+		defer func() {
+			answering, cancel := context.WithTimeout(context.WithoutCancel(ctx), answerTimeout)
+			defer cancel()
+			if server.Shutdown(answering) != nil {
+				server.Close()
+			}
+		}()
+		return n.work(ctx)
+	})
+	return parts.Wait()
+}
+
+// maintain keeps the log's tables in shape until ctx ends.
+func (n *Node) maintain(ctx context.Context) {
+	for {
+		if err := n.log.Maintain(ctx); err != nil && ctx.Err() == nil && !outbox.IsOutage(err) {
+			slog.Warn("cannot maintain the log", "error", err)
+		}
+		select {
+		case <-time.After(maintenanceInterval):
+		case <-ctx.Done():
+			return
+		}
+	}
+}

@@ -1,0 +1,23 @@
+package node
+
+import (
+	"millrace/domain"
+	"millrace/internal/config"
+)
+
+// Reload puts a new configuration in force. If it is refused, the old one stays.
+func (n *Node) Reload(cfg *config.Config) error {
+	if err := checkExposure(n.options.Listener.Addr(), cfg); err != nil {
+		return err
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.running != nil {
+		if err := n.running.Configure(cfg, domain.Actor{Name: "reload"}); err != nil {
+			return err
+		}
+	}
+	n.config = cfg
+	n.api.SetTokens(cfg.Tokens)
+	return nil
+}

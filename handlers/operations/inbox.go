@@ -1,0 +1,176 @@
+package operations
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"millrace/domain"
+	"millrace/handlers/engine"
+	"millrace/internal/wire"
+	"millrace/projections"
+)
+
+const (
+	// DefaultBulkRate is how many entries a second a bulk action takes, unless it is told otherwise.
+	DefaultBulkRate = 5000
+	bulkPage        = 1000
+	bulkTicks       = 10 // a second
+)
+
+// routineKinds are what a bulk action takes unless it names a kind. The others each need a person's judgement.
+var routineKinds = []domain.Kind{domain.KindRejected, domain.KindExhausted, domain.KindExpired, domain.KindExpression}
+
+func filterOf(f wire.InboxFilter) (projections.InboxFilter, error) {
+	filter := projections.InboxFilter{Flow: f.Flow, Group: f.Group, Backend: f.Backend, Step: f.Step, Cause: f.Cause}
+	switch {
+	case !domain.Storable(f.Flow + f.Group + f.Backend + f.Step + f.Cause):
+		return filter, domain.Unclear("a filter holds a NUL character, which nothing in the inbox does")
+	case f.Kind == "":
+	case slices.Contains(domain.Kinds(), f.Kind):
+		filter.Kinds = []domain.Kind{f.Kind}
+	default:
+		return filter, domain.Unclear(fmt.Sprintf("kind %q is not one of %v", f.Kind, domain.Kinds()))
+	}
+	return filter, nil
+}
+
+func entryOf(entry domain.Entry, m wire.Message, evidence []byte) wire.Entry {
+	return wire.Entry{
+		Kind: entry.Kind, Number: m.Number, Flow: m.Flow, Group: m.Group, ID: m.ID, Step: entry.Step, Backend: entry.Backend,
+		Since: entry.OpenedAt.UTC(), Cause: withExcerpt(entry.Cause, evidence), Fix: entry.Fix, Runbook: entry.Runbook,
+		InEffect: entry.InEffect, ConflictsWith: entry.With,
+	}
+}
+
+// Inbox lists open entries, oldest first.
+func (s *Service) Inbox(ctx context.Context, f wire.InboxFilter, paging projections.Paging) (wire.List[wire.Entry], error) {
+	filter, err := filterOf(f)
+	if err != nil {
+		return wire.List[wire.Entry]{}, err
+	}
+	page, err := s.views.Inbox(ctx, filter, paging)
+	if err != nil {
+		return wire.List[wire.Entry]{}, err
+	}
+	list := listOf(page, func(e projections.Entry) wire.Entry {
+		return entryOf(e.Entry, wire.Message{Number: e.Number, Flow: e.Flow, Group: e.Group, ID: e.ID}, e.Excerpt)
+	})
+	return list, s.addCalls(ctx, list.Items)
+}
+
+// listedCallBytes bounds the requests and replies in one page; the message itself always shows them.
+const listedCallBytes = 4 << 20
+
+func (s *Service) addCalls(ctx context.Context, entries []wire.Entry) error {
+	for i, listed := 0, 0; i < len(entries) && listed < listedCallBytes; i++ {
+		entry := &entries[i]
+		if !needsCall(entry.Kind) {
+			continue
+		}
+		detail, err := s.Message(ctx, entry.Number, nil)
+		switch {
+		case errors.Is(err, ErrNotRunning):
+			return nil
+		case err != nil:
+			return err
+		case detail.Entry == nil || detail.Entry.Request == nil:
+			continue
+		}
+		entry.Request, entry.Reply = detail.Entry.Request, detail.Entry.Reply
+		listed += len(entry.Request.Body) + len(entry.Request.Base64)
+		if entry.Reply != nil {
+			listed += len(entry.Reply.Body) + len(entry.Reply.Base64)
+		}
+	}
+	return nil
+}
+
+// Causes groups the open entries by cause, commonest first.
+func (s *Service) Causes(ctx context.Context, f wire.InboxFilter, limit int) (wire.List[wire.Cause], error) {
+	filter, err := filterOf(f)
+	if err != nil {
+		return wire.List[wire.Cause]{}, err
+	}
+	page, err := s.views.Causes(ctx, filter, limit)
+	return listOf(page, func(c projections.Cause) wire.Cause {
+		return wire.Cause{Kind: c.Kind, Flow: c.Flow, Step: c.Step, Backend: c.Backend, Cause: c.Cause, Fix: c.Fix, Count: c.Count, First: c.First}
+	}), err
+}
+
+// RetryAll retries the entries that a filter picks.
+func (s *Service) RetryAll(ctx context.Context, bulk wire.Bulk, actor string) (wire.BulkResult, error) {
+	return s.bulk(ctx, bulk, actor, func(entry domain.Position) domain.MessageAction { return domain.Retry{Entry: entry} })
+}
+
+// DiscardAll discards the entries that a filter picks.
+func (s *Service) DiscardAll(ctx context.Context, bulk wire.Bulk, actor string) (wire.BulkResult, error) {
+	return s.bulk(ctx, bulk, actor, func(entry domain.Position) domain.MessageAction { return domain.Discard{Entry: entry} })
+}
+
+// bulk acts on the entries that were open when it began, so a message that fails again is not taken twice.
+func (s *Service) bulk(ctx context.Context, bulk wire.Bulk, actor string, action func(domain.Position) domain.MessageAction) (result wire.BulkResult, err error) {
+	filter, err := bulkFilter(bulk)
+	if err != nil {
+		return result, err
+	}
+	rate := bulk.Rate
+	if rate == 0 {
+		rate = DefaultBulkRate
+	}
+	paging := projections.Paging{Limit: min(max(rate/bulkTicks, 1), bulkPage)}
+	err = s.act(ctx, actor, bulk.Action, func(e *engine.Engine, by domain.Actor) error {
+		if err := e.Sync(ctx); err != nil {
+			return err
+		}
+		for began := time.Now(); ; {
+			page, err := s.views.Inbox(ctx, filter, paging)
+			if err != nil {
+				return err
+			}
+			if filter.UpTo == 0 {
+				filter.UpTo = page.Position
+			}
+			orders := make([]engine.Order, len(page.Items))
+			for i, entry := range page.Items {
+				orders[i] = engine.Order{Number: entry.Number, Action: action(entry.Opened)}
+			}
+			if err := tally(&result, e.ActOnUnfinished(ctx, orders, by)); err != nil || page.Next == "" {
+				return err
+			}
+			paging.Cursor = page.Next
+			time.Sleep(time.Until(began.Add(time.Duration(result.Count) * time.Second / time.Duration(rate))))
+		}
+	})
+	return result, err
+}
+
+func bulkFilter(bulk wire.Bulk) (projections.InboxFilter, error) {
+	filter, err := filterOf(bulk.InboxFilter)
+	switch {
+	case err != nil:
+	case bulk.Rate < 0:
+		err = domain.Unclear("rate must be a positive number of entries a second")
+	case bulk.Kind == domain.KindGap:
+		err = domain.Unclear("a gap is not a failed message: send the missing number, or skip it in its group")
+	case bulk.Kind == "":
+		filter.Kinds = routineKinds
+	}
+	return filter, err
+}
+
+func tally(result *wire.BulkResult, outcomes []error) error {
+	for _, err := range outcomes {
+		switch _, refused := errors.AsType[domain.Refusal](err); {
+		case err == nil:
+			result.Count++
+		case refused:
+			result.Skipped++
+		default:
+			return fmt.Errorf("stopped after %d entries: %w", result.Count, err)
+		}
+	}
+	return nil
+}

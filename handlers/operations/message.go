@@ -1,0 +1,170 @@
+package operations
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"millrace/domain"
+	"millrace/handlers/engine"
+	"millrace/handlers/steps"
+	"millrace/internal/wire"
+)
+
+// Flows limits a token to some flows. Nil allows all.
+type Flows []string
+
+// Allow reports whether a flow is among them.
+func (f Flows) Allow(flow string) bool { return f == nil || slices.Contains(f, flow) }
+
+// history reads a message. One outside the allowed flows looks like none at all.
+func (s *Service) history(ctx context.Context, number domain.Number, allowed Flows) (*engine.Engine, *engine.History, error) {
+	e, err := s.engine()
+	if err != nil {
+		return nil, nil, err
+	}
+	history, err := e.History(ctx, number)
+	if errors.Is(err, engine.ErrNoMessage) || (err == nil && !allowed.Allow(history.Flow)) {
+		err = notFound("there is no message %d: use the number that the hub gave when it was sent", number)
+	}
+	return e, history, err
+}
+
+// Message reads one message from the log, so it is always current.
+func (s *Service) Message(ctx context.Context, number domain.Number, allowed Flows) (*wire.MessageDetail, error) {
+	for {
+		e, history, err := s.history(ctx, number, allowed)
+		if err != nil {
+			return nil, err
+		}
+		m := history.Message
+		detail := &wire.MessageDetail{Message: wire.Message{
+			Number: number, Flow: history.Flow, Group: history.Group, ID: m.ID, State: m.State, AcceptedAt: m.AcceptedAt.UTC(), TraceID: m.TraceID(),
+		}}
+		if m.State == domain.Pending {
+			waiting, pending := e.WaitingFor(number)
+			if !pending {
+				continue // it has ended since its events were read
+			}
+			detail.WaitingFor = &waiting
+		}
+		return detail, s.tell(ctx, e, history, detail)
+	}
+}
+
+// tell fills in a message's events. Requests are not stored: each is a pure function of the events before it.
+func (s *Service) tell(ctx context.Context, e *engine.Engine, history *engine.History, detail *wire.MessageDetail) error {
+	positions := make([]domain.Position, len(history.Events))
+	for i := range history.Events {
+		positions[i] = history.Events[i].Position
+	}
+	bodies, err := s.log.Bodies(ctx, positions)
+	if err != nil {
+		return err
+	}
+	t := teller{engine: e, history: history, bodies: bodies}
+	if _, err := domain.Replay(history.Events, t.add); err != nil {
+		return err
+	}
+	detail.Events = t.events
+	if entry := history.Message.Entry(); entry != nil {
+		shown := entryOf(*entry, detail.Message, bodies[entry.Evidence])
+		shown.Request, shown.Reply = t.lastCall(entry)
+		detail.Entry = &shown
+	}
+	return t.err
+}
+
+type teller struct {
+	engine  *engine.Engine
+	history *engine.History
+	bodies  steps.Bodies
+	events  []wire.Event
+	whole   *wire.Request          // the last request shown with its body
+	calls   map[stepCall]shownCall // the last call of each step
+	err     error
+}
+
+type stepCall struct {
+	step string
+	undo bool
+}
+
+type shownCall struct {
+	request *wire.Request
+	reply   *wire.Content
+}
+
+func (t *teller) add(m *domain.Message, e *domain.Event) {
+	shown, body := eventOf(*e), t.bodies[e.Position]
+	switch data := e.Data.(type) {
+	case *domain.MessageAccepted, *domain.MessageConflict:
+		shown.Document = new(ContentOf(m.Document().Type, body))
+	case *domain.MessageRetried:
+		if data.Edited {
+			shown.Document = new(ContentOf(data.ContentType, body))
+		}
+	case *domain.StepResolved:
+		if len(body) > 0 {
+			shown.Reply = new(ContentOf(data.ContentType, body))
+		}
+	case *domain.StepStarted:
+		shown.Request = t.request(m, domain.Target{Index: data.Index, Undo: data.Undo})
+		t.remember(stepCall{data.Step, data.Undo}, shown)
+	}
+	if exchange, target, ok := domain.ExchangeOf(e); ok {
+		shown.Request = t.request(m, target)
+		if exchange.Status != 0 || len(body) > 0 {
+			shown.Reply = new(ContentOf(exchange.ContentType, body))
+			shown.Reply.Status = exchange.Status
+		}
+		t.remember(stepCall{exchange.Step, target.Undo}, shown)
+	}
+	t.events = append(t.events, shown)
+}
+
+// request is nil where an expression failed, so that there was none.
+func (t *teller) request(m *domain.Message, target domain.Target) *wire.Request {
+	plan, flow, err := t.engine.Version(domain.PlanKey{Flow: t.history.Flow, Version: m.Version})
+	if err != nil {
+		t.err = err
+		return nil
+	}
+	call := domain.Call{Message: m, Plan: plan, Target: target}
+	if t.whole != nil && t.whole.Key == call.Key() {
+		repeat := *t.whole
+		repeat.Repeat, repeat.Content = true, wire.Content{ContentType: repeat.ContentType}
+		return &repeat
+	}
+	env := steps.Scope(flow, t.history.Group, m, t.bodies)
+	env.Key = call.StepKey()
+	request, failure := steps.Request(steps.CallOf(flow, target), env)
+	if failure != nil {
+		return nil
+	}
+	t.whole = RequestOf(target.Backend(plan), call.Key(), request)
+	return t.whole
+}
+
+func (t *teller) remember(call stepCall, shown wire.Event) {
+	if shown.Request == nil {
+		return
+	}
+	if t.calls == nil {
+		t.calls = map[stepCall]shownCall{}
+	}
+	t.calls[call] = shownCall{t.whole, shown.Reply}
+}
+
+// lastCall is the call that a person has to look into for a cleanup or in_doubt entry.
+func (t *teller) lastCall(entry *domain.Entry) (*wire.Request, *wire.Content) {
+	if !needsCall(entry.Kind) {
+		return nil, nil
+	}
+	call := t.calls[stepCall{entry.Step, entry.Kind == domain.KindCleanup}]
+	return call.request, call.reply
+}
+
+func needsCall(kind domain.Kind) bool {
+	return kind == domain.KindCleanup || kind == domain.KindInDoubt
+}

@@ -1,0 +1,211 @@
+-- +goose Up
+
+-- The log. Rows are only ever added, and only by millrace.append. Content is
+-- bytea because jsonb would reorder keys and refuse NUL.
+CREATE TABLE millrace.events (
+    position bigint NOT NULL,
+    time     timestamptz NOT NULL,
+    message  bigint,
+    version  smallint NOT NULL,
+    type     text COLLATE "C" NOT NULL,
+    flow     text COLLATE "C",
+    "group"  text COLLATE "C",
+    id       text COLLATE "C",
+    actor    text,
+    data     json NOT NULL,
+    body     bytea,
+    PRIMARY KEY (position)
+) PARTITION BY RANGE (position);
+
+-- The event that brings a message in has the message's number as its position.
+CREATE INDEX events_of_message ON millrace.events (message) WHERE message <> position;
+CREATE INDEX arrivals_by_flow ON millrace.events (flow, position) WHERE message = position;
+CREATE INDEX arrivals_by_group ON millrace.events ("group", position) WHERE message = position AND "group" IS NOT NULL;
+CREATE INDEX arrivals_by_id ON millrace.events (id) WHERE message = position AND id IS NOT NULL;
+
+-- +goose StatementBegin
+DO $$
+BEGIN
+    EXECUTE 'ALTER TABLE millrace.events ALTER body SET COMPRESSION lz4';
+EXCEPTION WHEN feature_not_supported OR syntax_error THEN
+    NULL; -- this server has only pglz, which is slower but reads the same
+END $$;
+-- +goose StatementEnd
+
+-- One row for each append. Updating a single head row instead slows to a crawl
+-- beside any old snapshot, since its dead versions cannot be removed.
+CREATE TABLE millrace.heads (
+    last  bigint PRIMARY KEY,
+    first bigint NOT NULL,
+    time  timestamptz NOT NULL,
+    batch uuid NOT NULL
+);
+
+-- Each key is 16 bytes of SHA-256 over a message's flow, group and id.
+CREATE TABLE millrace.identities (
+    key    uuid PRIMARY KEY,
+    digest uuid NOT NULL,
+    number bigint NOT NULL
+);
+
+-- Who runs each shard. Shard -1 is the hub's own state. A row changes only on
+-- takeover or release; heartbeats go to millrace.nodes.
+CREATE TABLE millrace.shards (
+    shard smallint PRIMARY KEY,
+    epoch bigint NOT NULL DEFAULT 0,
+    node  uuid
+);
+INSERT INTO millrace.shards (shard) SELECT generate_series(-1, 63);
+
+CREATE TABLE millrace.nodes (
+    node        uuid PRIMARY KEY,
+    host        text NOT NULL,
+    pid         integer NOT NULL,
+    address     text NOT NULL,
+    started     timestamptz NOT NULL,
+    lease_until timestamptz NOT NULL
+);
+
+-- +goose StatementBegin
+CREATE FUNCTION millrace.lock_log() RETURNS void LANGUAGE sql AS
+$$ SELECT pg_advisory_xact_lock(1296649292, 1) $$;
+-- +goose StatementEnd
+
+-- Keeps a whole empty partition ahead of the head. It creates the table apart and
+-- attaches it, because CREATE TABLE ... PARTITION OF would queue behind pg_dump
+-- and stall every append.
+-- +goose StatementBegin
+CREATE FUNCTION millrace.add_partitions() RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    size CONSTANT bigint := 4000000;
+    current_part bigint := coalesce((SELECT max(last) FROM millrace.heads), 0) / size;
+    name text;
+BEGIN
+    PERFORM pg_advisory_xact_lock(1296649292, 2);
+    FOR part IN current_part .. current_part + 1 LOOP
+        name := 'millrace.events_' || to_char(part, 'FM000000');
+        CONTINUE WHEN to_regclass(name) IS NOT NULL;
+        EXECUTE format('CREATE TABLE %s (LIKE millrace.events INCLUDING ALL)', name);
+        EXECUTE format('ALTER TABLE millrace.events ATTACH PARTITION %s FOR VALUES FROM (%s) TO (%s)',
+                       name, part * size, (part + 1) * size);
+    END LOOP;
+END $$;
+-- +goose StatementEnd
+SELECT millrace.add_partitions();
+
+-- Appends one batch: the arrays from types to bodies hold one element for each event.
+-- An accepted message that claims a known identity becomes a duplicate or a conflict.
+-- Plans are cached while the tables are tiny, hence enable_seqscan.
+-- +goose StatementBegin
+CREATE FUNCTION millrace.append_batch(
+    batch_id uuid, known bigint, fence_epoch bigint, fence_shards integer, event_version smallint,
+    types text[], messages bigint[], flows text[], groups text[], ids text[], actors text[], datas text[], bodies bytea[],
+    claim_places integer[], claim_keys uuid[], claim_digests uuid[], freed_keys uuid[],
+    OUT first_position bigint, OUT appended_at timestamptz, OUT altered boolean
+) LANGUAGE plpgsql SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    head bigint;
+    claimed bigint;
+    clash record;
+    rival uuid;
+    earlier bigint;
+BEGIN
+    PERFORM millrace.lock_log();
+    -- A new statement, and so a snapshot that sees the previous holder's commit.
+    SELECT h.last, h.time INTO head, appended_at FROM millrace.heads h ORDER BY h.last DESC LIMIT 1;
+    head := coalesce(head, 0);
+    IF head < known THEN
+        RAISE 'the log ends at %, but this node has seen %', head, known USING ERRCODE = 'MR002';
+    ELSIF head > known THEN
+        SELECT h.first, h.time INTO clash FROM millrace.heads h WHERE h.last > known AND h.batch = batch_id;
+        IF FOUND THEN -- the reply to this very batch was lost
+            first_position := clash.first;
+            appended_at := clash.time;
+            altered := true;
+            RETURN;
+        END IF;
+    END IF;
+    IF fence_shards > 0 AND (SELECT count(*) FROM millrace.shards s WHERE s.epoch = fence_epoch) <> fence_shards THEN
+        RAISE 'another node has taken over from epoch %', fence_epoch USING ERRCODE = 'MR001';
+    END IF;
+    first_position := head + 1;
+    appended_at := greatest(appended_at, clock_timestamp());
+    altered := false;
+    IF cardinality(types) = 0 THEN
+        RETURN;
+    END IF;
+
+    IF cardinality(freed_keys) > 0 THEN
+        DELETE FROM millrace.identities i WHERE i.key = ANY (freed_keys);
+    END IF;
+    IF cardinality(claim_keys) > 0 THEN
+        INSERT INTO millrace.identities (key, digest, number)
+        SELECT unnest(claim_keys), unnest(claim_digests), head + unnest(claim_places)
+        ON CONFLICT DO NOTHING;
+        GET DIAGNOSTICS claimed = ROW_COUNT;
+        altered := claimed < cardinality(claim_keys);
+    END IF;
+    IF altered THEN
+        FOR clash IN
+            SELECT c.place, c.key, c.digest, i.number, i.digest = c.digest AS same
+            FROM unnest(claim_places, claim_keys, claim_digests) AS c (place, key, digest)
+            CROSS JOIN LATERAL (SELECT * FROM millrace.identities i WHERE i.key = c.key LIMIT 1) i
+            WHERE i.number <> head + c.place
+            ORDER BY c.place
+        LOOP
+            earlier := clash.number;
+            IF NOT clash.same THEN
+                -- A conflict has an identity too, so that sending it again opens no second entry.
+                rival := encode(substr(sha256(uuid_send(clash.key) || uuid_send(clash.digest) || int8send(clash.number)), 1, 16), 'hex');
+                SELECT i.number INTO earlier FROM millrace.identities i WHERE i.key = rival;
+            END IF;
+            IF earlier IS NULL THEN
+                INSERT INTO millrace.identities VALUES (rival, clash.digest, head + clash.place);
+                types[clash.place] := 'message.conflict';
+                datas[clash.place] := '{"with":' || clash.number || ',' || substr(datas[clash.place], 2);
+            ELSE
+                types[clash.place] := 'message.duplicate';
+                messages[clash.place] := earlier;
+                datas[clash.place] := CASE WHEN clash.same THEN '{}' ELSE '{"of_conflict":true}' END;
+                bodies[clash.place] := NULL;
+            END IF;
+        END LOOP;
+    END IF;
+
+    -- In the select list, unnest streams; in FROM it would copy every array first.
+    -- A message of -1 stands for the event's own position.
+    INSERT INTO millrace.events (position, time, message, version, type, flow, "group", id, actor, data, body)
+    SELECT e.position, appended_at, CASE e.message WHEN -1 THEN e.position WHEN 0 THEN NULL ELSE e.message END,
+           event_version, e.type, nullif(e.flow, ''), nullif(e."group", ''), nullif(e.id, ''), nullif(e.actor, ''),
+           e.data::json, e.body
+    FROM (SELECT generate_series(head + 1, head + cardinality(types)) AS position, unnest(messages) AS message,
+                 unnest(types) AS type, unnest(flows) AS flow, unnest(groups) AS "group", unnest(ids) AS id,
+                 unnest(actors) AS actor, unnest(datas) AS data, unnest(bodies) AS body) e;
+    INSERT INTO millrace.heads VALUES (head + cardinality(types), head + 1, appended_at, batch_id);
+END $$;
+-- +goose StatementEnd
+
+-- Commits before it replies, so that a frozen client cannot hold the log's lock.
+-- It does not depend on the database's defaults for isolation or durability.
+-- +goose StatementBegin
+CREATE PROCEDURE millrace.append(
+    batch_id uuid, known bigint, fence_epoch bigint, fence_shards integer, event_version smallint,
+    types text[], messages bigint[], flows text[], groups text[], ids text[], actors text[], datas text[], bodies bytea[],
+    claim_places integer[], claim_keys uuid[], claim_digests uuid[], freed_keys uuid[],
+    INOUT first_position bigint DEFAULT NULL, INOUT appended_at timestamptz DEFAULT NULL, INOUT altered boolean DEFAULT NULL
+) LANGUAGE plpgsql AS $$
+BEGIN
+    IF current_setting('transaction_isolation') <> 'read committed' THEN
+        COMMIT;
+        SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+    END IF;
+    IF current_setting('synchronous_commit') = 'off' THEN
+        SET LOCAL synchronous_commit = on;
+    END IF;
+    SELECT * INTO first_position, appended_at, altered
+    FROM millrace.append_batch(batch_id, known, fence_epoch, fence_shards, event_version,
+                               types, messages, flows, groups, ids, actors, datas, bodies,
+                               claim_places, claim_keys, claim_digests, freed_keys);
+    COMMIT;
+END $$;
+-- +goose StatementEnd

@@ -1,0 +1,260 @@
+package outbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"millrace/domain"
+)
+
+// ErrUnavailable means that the database is away. A submission that gets it
+// may yet be committed, as when any reply is lost.
+var ErrUnavailable = errors.New("the database is not available")
+
+// An append takes no further submission once it holds this much. One submission is never split.
+const (
+	batchEvents = 4096
+	batchBytes  = 8 << 20
+)
+
+const (
+	appendTimeout = 20 * time.Second // and more for a large batch
+	retryPause    = 200 * time.Millisecond
+)
+
+// Decider adds the engine's decisions to each append. They are asked for at
+// the last moment, when every earlier append has been applied.
+type Decider interface {
+	// Decide returns the events that the committed state calls for.
+	Decide() []domain.Event
+	// Committed says that those events are in the log and have been published.
+	Committed()
+}
+
+// Appender is a node's group commit: whatever is waiting when one append ends
+// goes into the next. It has no timer, so an idle hub commits at once.
+type Appender struct {
+	log   *Log
+	feed  *Feed
+	fence Fence
+	wake  chan struct{}
+
+	mu      sync.Mutex
+	waiting []*submission
+	refusal error // why submissions are turned away, if they are
+}
+
+type submission struct {
+	events []domain.Event
+	done   chan error
+	told   bool
+}
+
+func (s *submission) tell(err error) {
+	if !s.told {
+		s.told = true
+		s.done <- err
+	}
+}
+
+// Appender appends under a fence, and hands each committed page to feed.
+func (l *Log) Appender(feed *Feed, fence Fence) *Appender {
+	return &Appender{log: l, feed: feed, fence: fence, wake: make(chan struct{}, 1)}
+}
+
+// Submit commits events together and, on success, completes them in place:
+// positions, and what became of each accepted message. They have been
+// published when it returns.
+func (a *Appender) Submit(events []domain.Event) error {
+	s := &submission{events: events, done: make(chan error, 1)}
+	a.mu.Lock()
+	refusal := a.refusal
+	if refusal == nil {
+		a.waiting = append(a.waiting, s)
+	}
+	a.mu.Unlock()
+	if refusal != nil {
+		return refusal
+	}
+	a.Wake()
+	return <-s.done
+}
+
+// Wake says that the decider may have something to decide.
+func (a *Appender) Wake() {
+	select {
+	case a.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Available reports whether submissions are being taken.
+func (a *Appender) Available() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.refusal == nil
+}
+
+// Run appends until ctx ends or this node may no longer write.
+func (a *Appender) Run(ctx context.Context, decider Decider) error {
+	defer a.refuse(ErrUnavailable)
+	for ctx.Err() == nil {
+		decisions, submissions := decider.Decide(), a.take()
+		if len(decisions) == 0 && len(submissions) == 0 {
+			select {
+			case <-a.wake:
+			case <-ctx.Done():
+			}
+			continue
+		}
+		if err := a.commit(ctx, decisions, submissions); err != nil {
+			for _, s := range submissions {
+				s.tell(ErrUnavailable)
+			}
+			return err
+		}
+		decider.Committed()
+	}
+	return ctx.Err()
+}
+
+func (a *Appender) take() []*submission {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	taken, events, bytes := 0, 0, 0
+	for ; taken < len(a.waiting) && events < batchEvents && bytes < batchBytes; taken++ {
+		events += len(a.waiting[taken].events)
+		bytes += bodyBytes(a.waiting[taken].events)
+	}
+	submissions := slices.Clone(a.waiting[:taken])
+	a.waiting = slices.Delete(a.waiting, 0, taken)
+	return submissions
+}
+
+func bodyBytes(events []domain.Event) (total int) {
+	for i := range events {
+		total += len(events[i].Body)
+	}
+	return total
+}
+
+// refuse turns away what waits, and what comes until it is called with nil.
+func (a *Appender) refuse(reason error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.refusal = reason
+	if reason != nil {
+		for _, s := range a.waiting {
+			s.tell(reason)
+		}
+		a.waiting = nil
+	}
+}
+
+// commit returns once the decisions are committed and published, however long the database is away.
+func (a *Appender) commit(ctx context.Context, decisions []domain.Event, submissions []*submission) error {
+	events := decisions
+	for _, s := range submissions {
+		events = append(events, s.events...)
+	}
+	b := newBatch(a.feed.Position(), a.fence, events)
+	inDoubt := false // whether a try may have committed
+	for try := 1; ; try++ {
+		err := a.send(ctx, b)
+		switch {
+		case err == nil:
+			return a.publish(ctx, b.events, len(decisions), submissions, try > 1)
+		case errors.Is(err, ErrDeposed) || errors.Is(err, ErrRewound) || ctx.Err() != nil:
+			return err
+		case !inDoubt && blamesContent(err):
+			return a.isolate(ctx, decisions, submissions, err)
+		}
+		inDoubt = inDoubt || mayHaveCommitted(err)
+		if try == 1 { // most often one stale connection, and its siblings are no better
+			a.log.pool.Reset()
+			continue
+		}
+		if try == 2 {
+			slog.Error("cannot append to the log; intake is refused until the database is back", "error", err)
+			a.refuse(ErrUnavailable)
+			for _, s := range submissions {
+				s.tell(ErrUnavailable)
+			}
+		}
+		if !inDoubt {
+			b.events, submissions = b.events[:len(decisions)], nil
+		}
+		if !sleep(ctx, retryPause) {
+			return ctx.Err()
+		}
+	}
+}
+
+func (a *Appender) send(ctx context.Context, b *batch) error {
+	allowance := time.Duration(len(b.events)/1000+bodyBytes(b.events)>>20) * time.Second
+	ctx, cancel := context.WithTimeout(ctx, appendTimeout+allowance)
+	defer cancel()
+	return a.log.send(ctx, b)
+}
+
+func (a *Appender) publish(ctx context.Context, events []domain.Event, decisions int, submissions []*submission, retried bool) error {
+	if err := a.feed.offer(ctx, events); err != nil {
+		return err
+	}
+	if retried && !a.Available() {
+		slog.Info("the database is back")
+		a.refuse(nil)
+	}
+	events = events[decisions:]
+	for _, s := range submissions {
+		if !s.told {
+			copy(s.events, events)
+		}
+		events = events[len(s.events):]
+		s.tell(nil)
+	}
+	return nil
+}
+
+// isolate appends each part of a refused batch alone, so that one sender's content fails nobody else.
+func (a *Appender) isolate(ctx context.Context, decisions []domain.Event, submissions []*submission, refusal error) error {
+	switch {
+	case len(submissions) == 0:
+		return fmt.Errorf("append decisions: %w", refusal)
+	case len(submissions) == 1 && len(decisions) == 0:
+		submissions[0].tell(fmt.Errorf("the database refused these messages: %w", refusal))
+		return nil
+	}
+	err := a.commit(ctx, decisions, nil)
+	for i := 0; err == nil && i < len(submissions); i++ {
+		err = a.commit(ctx, nil, submissions[i:i+1])
+	}
+	return err
+}
+
+// blamesContent reports a data exception or an exceeded limit, which no retry will mend.
+func blamesContent(err error) bool {
+	state := sqlState(err)
+	return strings.HasPrefix(state, "22") || strings.HasPrefix(state, "54")
+}
+
+func mayHaveCommitted(err error) bool {
+	if _, committed := errors.AsType[committedError](err); committed {
+		return true
+	}
+	if _, neverConnected := errors.AsType[*pgconn.ConnectError](err); neverConnected {
+		return false
+	}
+	// A read-only server and a full disk refuse before the commit. Any other
+	// error, even one from the server, can come after it.
+	state := sqlState(err)
+	return state != "25006" && state != "53100" && !pgconn.SafeToRetry(err)
+}

@@ -1,0 +1,173 @@
+package outbox
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"millrace/domain"
+)
+
+var (
+	// ErrDeposed means that another node has taken this one's shards.
+	ErrDeposed = errors.New("another node has taken over")
+	// ErrRewound means that the database has lost events which this node has seen, as after a restore.
+	ErrRewound = errors.New("the database has gone back in time")
+)
+
+// Fence names the lease under which decisions are appended. The zero Fence checks nothing.
+type Fence struct {
+	Epoch  int64
+	Shards int
+}
+
+// batch is one append. Sending the same batch again never appends it twice.
+type batch struct {
+	id     [16]byte
+	known  domain.Position // a position that was in the log before the batch was first sent
+	fence  Fence
+	events []domain.Event
+}
+
+func newBatch(known domain.Position, fence Fence, events []domain.Event) *batch {
+	b := &batch{known: known, fence: fence, events: events}
+	rand.Read(b.id[:])
+	return b
+}
+
+// ownPosition asks the append to number a message after its event.
+const ownPosition = -1
+
+// arguments lays the batch out as the parameters of millrace.append.
+func (b *batch) arguments() ([][]byte, error) {
+	n := len(b.events)
+	types, flows, groups, ids, actors := textArray(n), textArray(n), textArray(n), textArray(n), textArray(n)
+	datas, bodies, messages := textArray(4*n), byteaArray(n, bodyBytes(b.events)), bigintArray(n)
+	places, keys, digests, freed := integerArray(n), uuidArray(n), uuidArray(n), uuidArray(0)
+	encoder := json.NewEncoder(datas)
+	encoder.SetEscapeHTML(false)
+	for i := range b.events {
+		e := &b.events[i]
+		number := int64(e.Message)
+		if accepted, ok := e.Data.(*domain.MessageAccepted); ok {
+			number = ownPosition
+			if e.ID != "" {
+				key := domain.IdentityOf(e.Flow, e.Group, e.ID)
+				places.addInteger(int32(i + 1))
+				keys.addBytes(key[:])
+				digests.addBytes(accepted.Digest[:])
+			}
+		} else if e.FreesIdentity() {
+			key := domain.IdentityOf(e.Flow, e.Group, e.ID)
+			freed.addBytes(key[:])
+		}
+		messages.addBigint(number)
+		types.addText(string(e.Data.Type()))
+		flows.addText(e.Flow)
+		groups.addText(e.Group)
+		ids.addText(e.ID)
+		actors.addText(e.Actor)
+		bodies.addBytes(e.Body)
+		if err := encoder.Encode(e.Data); err != nil {
+			return nil, fmt.Errorf("encode %s: %w", e.Data.Type(), err)
+		}
+	}
+	big := binary.BigEndian
+	return [][]byte{
+		b.id[:], big.AppendUint64(nil, uint64(b.known)), big.AppendUint64(nil, uint64(b.fence.Epoch)),
+		big.AppendUint32(nil, uint32(b.fence.Shards)), big.AppendUint16(nil, domain.EventVersion),
+		types.encoded(), messages.encoded(), flows.encoded(), groups.encoded(), ids.encoded(), actors.encoded(),
+		datas.encoded(), bodies.encoded(), places.encoded(), keys.encoded(), digests.encoded(), freed.encoded(),
+	}, nil
+}
+
+const appendSQL = `CALL millrace.append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)`
+
+// call runs millrace.append on arguments that are in the binary wire format already.
+func (l *Log) call(ctx context.Context, arguments [][]byte) (first domain.Position, at time.Time, altered bool, err error) {
+	err = l.pool.AcquireFunc(ctx, func(pooled *pgxpool.Conn) error {
+		conn, allBinary := pooled.Conn(), []int16{pgx.BinaryFormatCode}
+		statement, err := conn.Prepare(ctx, appendSQL, appendSQL)
+		if err != nil {
+			return err
+		}
+		result := conn.PgConn().ExecPrepared(ctx, statement.Name, arguments, allBinary, allBinary).Read()
+		if result.Err != nil {
+			return result.Err
+		}
+		return pgx.ScanRow(conn.TypeMap(), result.FieldDescriptions, result.Rows[0], &first, &at, &altered)
+	})
+	return first, at, altered, err
+}
+
+// send appends the batch and completes its events with what the log made of them.
+func (l *Log) send(ctx context.Context, b *batch) error {
+	arguments, err := b.arguments()
+	if err != nil {
+		return err
+	}
+	first, at, altered, err := l.call(ctx, arguments)
+	switch sqlState(err) {
+	case "MR001":
+		return ErrDeposed
+	case "MR002":
+		return fmt.Errorf("%w: %w", ErrRewound, err)
+	case "25006": // after a failover, these connections lead to a standby
+		l.pool.Reset()
+	}
+	if err != nil {
+		return err
+	}
+	var verdicts []domain.Event
+	if altered {
+		if verdicts, err = l.verdicts(ctx, first, len(b.events)); err != nil {
+			return committedError{err}
+		}
+	}
+	for i := range b.events {
+		e := &b.events[i]
+		e.Position, e.Time = first+domain.Position(i), domain.At(at)
+		if _, arrives := e.Data.(*domain.MessageAccepted); arrives {
+			e.Message = domain.Number(e.Position)
+		}
+	}
+	for _, verdict := range verdicts {
+		e := &b.events[verdict.Position-first]
+		e.Message, e.Data = verdict.Message, verdict.Data
+		if domain.Position(e.Message) != e.Position {
+			e.Body = nil
+		}
+	}
+	return nil
+}
+
+// committedError is a failure after the commit, which only sending the batch again can clear up.
+type committedError struct{ error }
+
+// verdicts reads which of count events from first on became duplicates or conflicts.
+func (l *Log) verdicts(ctx context.Context, first domain.Position, count int) ([]domain.Event, error) {
+	rows, _ := l.pool.Query(ctx, `
+		SELECT `+eventColumns+`, NULL::bytea FROM millrace.events
+		WHERE position >= $1 AND position < $2 AND type IN ('message.duplicate', 'message.conflict')`,
+		first, first+domain.Position(count))
+	return pgx.CollectRows(rows, scanEvent)
+}
+
+// Append commits events at once, outside any group commit, and completes them.
+func (l *Log) Append(ctx context.Context, fence Fence, events ...domain.Event) ([]domain.Event, error) {
+	head, err := l.Head(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := l.send(ctx, newBatch(head, fence, events)); err != nil {
+		return nil, fmt.Errorf("append to the log: %w", err)
+	}
+	return events, nil
+}

@@ -1,0 +1,120 @@
+package outbox
+
+import (
+	"database/sql"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/ThreeDotsLabs/watermill"
+	wsql "github.com/ThreeDotsLabs/watermill-sql/v3/pkg/sql"
+	"github.com/ThreeDotsLabs/watermill/message"
+
+	"millrace/domain"
+)
+
+const (
+	pageEvents   = 5000
+	pollInterval = 500 * time.Millisecond
+)
+
+// pageReader adapts the log to watermill-sql's subscriber, one page of events
+// to a Watermill message. Positions are in commit order, so it needs neither
+// row locks nor transaction ids, and no open transaction can hold it up. Only
+// the subscriber's goroutine calls it.
+type pageReader struct {
+	feed *Feed
+	done <-chan struct{}
+	read domain.Position
+}
+
+func (r *pageReader) SelectQuery(string, string, wsql.OffsetsAdapter) wsql.Query {
+	return wsql.Query{
+		Query: `
+			SELECT max(position), string_agg(record, '' ORDER BY position) FROM (
+				SELECT position, record_send(ROW(position, time, message, version, type, flow, "group", id, actor, data)) AS record
+				FROM millrace.events WHERE position > $1 AND position <= $1 + $2) page
+			HAVING count(*) > 0`,
+		Args: []any{int64(max(r.read, r.feed.Position())), pageEvents},
+	}
+}
+
+func (r *pageReader) UnmarshalMessage(row wsql.Scanner) (wsql.Row, error) {
+	var page wsql.Row
+	if err := row.Scan(&page.Offset, &page.Payload); err != nil {
+		return page, err
+	}
+	page.Msg = message.NewMessage("", page.Payload)
+	return page, nil
+}
+
+// AckMessageQuery must return a statement, although the offset is kept here:
+// a consumer stores its own cursor, together with what it made of the events.
+func (r *pageReader) AckMessageQuery(_ string, page wsql.Row, _ string) wsql.Query {
+	r.read = domain.Position(page.Offset)
+	return wsql.Query{Query: `SELECT`}
+}
+
+// HandleError waits by itself, since the subscriber's own sleep cannot be cut short.
+func (r *pageReader) HandleError(_ watermill.LoggerAdapter, caughtUp bool, err error) time.Duration {
+	if err != nil {
+		slog.Debug("cannot read the log", "error", err)
+	}
+	if caughtUp || err != nil {
+		select {
+		case <-r.feed.wake:
+		case <-r.done:
+		case <-time.After(pollInterval):
+		}
+	}
+	return 0
+}
+
+func (*pageReader) SubscribeIsolationLevel() sql.IsolationLevel { return sql.LevelReadCommitted }
+
+func (*pageReader) InsertQuery(string, message.Messages) (wsql.Query, error) {
+	return wsql.Query{}, errors.New("only the appender writes to the log")
+}
+
+func (*pageReader) SchemaInitializingQueries(string) []wsql.Query        { return nil }
+func (*pageReader) BeforeSubscribingQueries(string, string) []wsql.Query { return nil }
+func (*pageReader) NextOffsetQuery(string, string) wsql.Query            { return wsql.Query{} }
+
+func (*pageReader) ConsumedMessageQuery(string, wsql.Row, string, []byte) wsql.Query {
+	return wsql.Query{}
+}
+
+// postgresEpoch is where binary timestamps count from: the start of 2000.
+const postgresEpoch = domain.Time(946_684_800_000_000)
+
+// decodePage reads the records of SelectQuery. Each is a count of fields, then
+// for each field its type, its length (-1 for NULL) and its bytes.
+func decodePage(page []byte) ([]domain.Event, error) {
+	field := func() []byte {
+		length := max(int32(binary.BigEndian.Uint32(page[4:])), 0)
+		value := page[8 : 8+length]
+		page = page[8+length:]
+		return value
+	}
+	integer := func() (n int64) {
+		for _, b := range field() {
+			n = n<<8 | int64(b)
+		}
+		return n
+	}
+	var events []domain.Event
+	for len(page) > 0 {
+		page = page[4:]
+		e := domain.Event{Position: domain.Position(integer()), Time: postgresEpoch + domain.Time(integer()), Message: domain.Number(integer())}
+		version, eventType := int(integer()), domain.EventType(field())
+		e.Flow, e.Group, e.ID, e.Actor = string(field()), string(field()), string(field()), string(field())
+		var err error
+		if e.Data, err = domain.DecodeData(eventType, version, field()); err != nil {
+			return nil, fmt.Errorf("event %d: %w", e.Position, err)
+		}
+		events = append(events, e)
+	}
+	return events, nil
+}

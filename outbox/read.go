@@ -1,0 +1,79 @@
+package outbox
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"millrace/domain"
+)
+
+const eventColumns = `position, time, coalesce(message, 0), version, type,
+	coalesce(flow, ''), coalesce("group", ''), coalesce(id, ''), coalesce(actor, ''), data::text`
+
+// scanEvent reads eventColumns and a body.
+func scanEvent(row pgx.CollectableRow) (domain.Event, error) {
+	var (
+		e         domain.Event
+		at        time.Time
+		version   int
+		eventType domain.EventType
+		data      []byte
+	)
+	err := row.Scan(&e.Position, &at, &e.Message, &version, &eventType, &e.Flow, &e.Group, &e.ID, &e.Actor, &data, &e.Body)
+	if err != nil {
+		return e, err
+	}
+	e.Time = domain.At(at)
+	if e.Data, err = domain.DecodeData(eventType, version, data); err != nil {
+		return e, fmt.Errorf("event %d: %w", e.Position, err)
+	}
+	return e, nil
+}
+
+// Events reads up to limit events after a position, without bodies. With types, it reads only those.
+func (l *Log) Events(ctx context.Context, after, upTo domain.Position, types []domain.EventType, limit int) ([]domain.Event, error) {
+	rows, _ := l.pool.Query(ctx, `
+		SELECT `+eventColumns+`, NULL::bytea FROM millrace.events
+		WHERE position > $1 AND position <= $2 AND ($3::text[] IS NULL OR type = ANY ($3))
+		ORDER BY position LIMIT $4`, after, upTo, types, limit)
+	events, err := pgx.CollectRows(rows, scanEvent)
+	if err != nil {
+		return nil, fmt.Errorf("read events after %d: %w", after, err)
+	}
+	return events, nil
+}
+
+// History reads a message's events in order, without bodies. It is empty if there is no such message.
+func (l *Log) History(ctx context.Context, number domain.Number) ([]domain.Event, error) {
+	rows, _ := l.pool.Query(ctx, `
+		SELECT `+eventColumns+`, NULL::bytea FROM millrace.events WHERE position = $1 AND message = $1
+		UNION ALL
+		SELECT `+eventColumns+`, NULL::bytea FROM millrace.events WHERE position > $1 AND message = $1 AND message <> position
+		ORDER BY 1`, number)
+	events, err := pgx.CollectRows(rows, scanEvent)
+	if err != nil {
+		return nil, fmt.Errorf("read the history of message %d: %w", number, err)
+	}
+	return events, nil
+}
+
+// Bodies reads the bodies of events. An event without one maps to nil.
+func (l *Log) Bodies(ctx context.Context, positions []domain.Position) (map[domain.Position][]byte, error) {
+	rows, _ := l.pool.Query(ctx, `SELECT position, body FROM millrace.events WHERE position = ANY ($1)`, positions)
+	bodies := make(map[domain.Position][]byte, len(positions))
+	var (
+		position domain.Position
+		body     []byte
+	)
+	_, err := pgx.ForEachRow(rows, []any{&position, &body}, func() error {
+		bodies[position] = body
+		return nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read bodies from the log: %w", err)
+	}
+	return bodies, nil
+}

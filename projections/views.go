@@ -1,0 +1,129 @@
+package projections
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"millrace/domain"
+)
+
+// Views answers lists from the projections, which are under a second behind the log.
+type Views struct{ pool *pgxpool.Pool }
+
+// NewViews uses a pool on a migrated database.
+func NewViews(pool *pgxpool.Pool) *Views { return &Views{pool: pool} }
+
+// ErrCursor refuses a cursor that no list gave out.
+var ErrCursor = errors.New("cursor is not one that this list gave out: pass the value of `next` unchanged")
+
+// Paging asks for one page of a list.
+type Paging struct {
+	Limit  int
+	Cursor string
+}
+
+// Page is part of a list.
+type Page[T any] struct {
+	Items    []T
+	Position domain.Position // how far the view had got
+	Next     string          // empty on the last page
+}
+
+// PageOf cuts a page from up to one more item than was asked for.
+func PageOf[T any](items []T, position domain.Position, limit int, cursor func(T) string) Page[T] {
+	page := Page[T]{Items: items, Position: position}
+	if len(items) > limit {
+		page.Items, page.Next = items[:limit], cursor(items[limit-1])
+	}
+	return page
+}
+
+// After reads a cursor that is a position or a number.
+func (p Paging) After() (int64, error) {
+	if p.Cursor == "" {
+		return 0, nil
+	}
+	after, err := strconv.ParseInt(p.Cursor, 10, 64)
+	if err != nil || after < 0 {
+		return 0, ErrCursor
+	}
+	return after, nil
+}
+
+func groupCursor(flow, name string) string {
+	return base64.RawURLEncoding.EncodeToString([]byte(flow + "/" + name))
+}
+
+func (p Paging) afterGroup() (flow, name string, err error) {
+	text, err := base64.RawURLEncoding.DecodeString(p.Cursor)
+	if err != nil || !domain.Storable(string(text)) {
+		return "", "", ErrCursor
+	}
+	flow, name, _ = strings.Cut(string(text), "/")
+	return flow, name, nil
+}
+
+// conditions collects the WHERE clause of a list. Values are always parameters.
+type conditions struct {
+	clauses []string
+	values  []any
+}
+
+// parameter returns the placeholder of a value.
+func (c *conditions) parameter(value any) string {
+	c.values = append(c.values, value)
+	return "$" + strconv.Itoa(len(c.values))
+}
+
+func (c *conditions) add(clause string) { c.clauses = append(c.clauses, clause) }
+
+// equal adds nothing for an empty value.
+func (c *conditions) equal(column, value string) {
+	if value != "" {
+		c.add(column + " = " + c.parameter(value))
+	}
+}
+
+func (c *conditions) where() string { return " WHERE " + strings.Join(c.clauses, " AND ") }
+
+// query plans the statement for its values, since one filter may match a row and another a million.
+func (c *conditions) query(ctx context.Context, db querier, sql string) pgx.Rows {
+	rows, _ := db.Query(ctx, sql, append([]any{pgx.QueryExecModeCacheDescribe}, c.values...)...)
+	return rows
+}
+
+func (v *Views) position(ctx context.Context) (position domain.Position, err error) {
+	err = v.pool.QueryRow(ctx, `SELECT position FROM millrace.snapshot`).Scan(&position)
+	return position, err
+}
+
+// Flow is a configured flow and its counts.
+type Flow struct {
+	Name   string
+	Paused bool
+	domain.Counts
+}
+
+// Flows lists every configured flow, by name.
+func (v *Views) Flows(ctx context.Context) ([]Flow, domain.Position, error) {
+	h, err := readHead(ctx, v.pool)
+	if err != nil {
+		return nil, 0, fmt.Errorf("list flows: %w", err)
+	}
+	var flows []Flow
+	if h.control != nil {
+		for _, name := range slices.Sorted(maps.Keys(h.control.Flows)) {
+			flows = append(flows, Flow{Name: name, Paused: h.control.Flows[name].Paused != 0, Counts: h.counts[name]})
+		}
+	}
+	return flows, h.position, nil
+}
