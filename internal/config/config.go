@@ -10,6 +10,8 @@ type Config struct {
 	Backends map[string]*Backend
 	Flows    map[string]*Flow
 	Tokens   map[string]Token
+
+	concealed map[string]bool // keys that Public hides, beyond those that are always secret
 }
 
 // DefaultPool makes the calls of flows that name no pool.

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"slices"
 	"time"
 
 	"millrace/domain"
@@ -65,4 +66,17 @@ type Call struct {
 type Compensation struct {
 	Call
 	Runbook string
+}
+
+// Backends returns the names of the backends that the flow's steps and compensations call, sorted.
+func (f *Flow) Backends() []string {
+	var names []string
+	for _, step := range f.Steps {
+		names = append(names, step.Backend)
+		if step.Compensate != nil {
+			names = append(names, step.Compensate.Backend)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }

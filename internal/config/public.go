@@ -1,0 +1,155 @@
+package config
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// Public returns the whole configuration as deterministic JSON with every secret hidden. Under "flows" are the flows'
+// Definitions. Two configurations that differ only in their secrets give the same bytes.
+func (c *Config) Public() []byte {
+	pools, backends, flows, tokens := object{}, object{}, object{}, object{}
+	for name, pool := range c.Pools {
+		pools[name] = object{"workers": pool.Workers}
+	}
+	for name, backend := range c.Backends {
+		backends[name] = backend.describe()
+	}
+	for name, flow := range c.Flows {
+		flows[name] = flow.describe()
+	}
+	for name, token := range c.Tokens {
+		o := object{"secret": token.Secret, "role": token.Role}
+		o.putIf(len(token.Flows) > 0, "flows", token.Flows)
+		tokens[name] = o
+	}
+	return object{
+		"pools":    c.conceal("pools", pools),
+		"backends": c.conceal("backends", backends),
+		"flows":    flows,
+		"tokens":   c.conceal("tokens", tokens),
+	}.encode()
+}
+
+// shownURL is an address whose secret parts are hidden already.
+type shownURL string
+
+// conceal hides the values, at or below path, that are secrets only because of where they came from.
+func (c *Config) conceal(path string, value any) any {
+	switch value := value.(type) {
+	case shownURL:
+		return value
+	case object:
+		for key, child := range value {
+			value[key] = c.conceal(path+"."+key, child)
+		}
+		return value
+	case []string:
+		items := make([]any, len(value))
+		for i, item := range value {
+			items[i] = c.conceal(fmt.Sprintf("%s[%d]", path, i), item)
+		}
+		return items
+	}
+	if c.concealed[path] {
+		return Hidden
+	}
+	return value
+}
+
+func (b *Backend) describe() object {
+	o := object{
+		"kind": "http",
+		"url":  shownURL(b.Address()),
+		"retry": object{
+			"attempts":    b.Retry.Attempts,
+			"backoff":     formatDuration(b.Retry.Backoff),
+			"max_backoff": formatDuration(b.Retry.MaxBackoff),
+		},
+		"suspend": object{
+			"after":    b.Suspend.After,
+			"wait":     formatDuration(b.Suspend.Wait),
+			"max_wait": formatDuration(b.Suspend.MaxWait),
+		},
+		"timeout": formatDuration(b.Timeout),
+	}
+	rules := object{}
+	for status, class := range b.OnStatus {
+		rules[status] = class
+	}
+	o.putIf(len(rules) > 0, "on_status", rules)
+	o.putIf(len(b.Headers) > 0, "headers", b.Headers)
+	o.putIf(b.MaxCalls > 0, "max_calls", b.MaxCalls)
+	o.putIf(b.Rate.Calls > 0, "rate", b.Rate.String())
+	o.putIf(!b.SigningSecret.IsZero(), "signing_secret", Hidden)
+	o.putIf(b.Basic != nil, "basic", object{"username": Hidden, "password": Hidden})
+	if b.OAuth2 != nil {
+		grant := object{"token_url": shownURL(b.TokenAddress()), "client_id": b.OAuth2.ClientID, "client_secret": Hidden}
+		grant.putIf(len(b.OAuth2.Scopes) > 0, "scopes", b.OAuth2.Scopes)
+		grant.putIf(len(b.OAuth2.Params) > 0, "params", b.OAuth2.Params)
+		o["oauth2"] = grant
+	}
+	if b.TLS != nil {
+		files := object{}
+		for key, pem := range map[string]Secret{"cert": b.TLS.Cert, "key": b.TLS.Key, "ca": b.TLS.CA} {
+			files.putIf(!pem.IsZero(), key, Hidden)
+		}
+		o["tls"] = files
+	}
+	return o
+}
+
+// String gives the rate as the configuration would, such as 100/s.
+func (r Rate) String() string {
+	period := formatDuration(r.Per)
+	if len(period) == len("1s") {
+		period = strings.TrimPrefix(period, "1")
+	}
+	return fmt.Sprintf("%d/%s", r.Calls, period)
+}
+
+// Address returns the backend's URL with its user, password, query values and substituted secrets hidden.
+func (b *Backend) Address() string { return b.showURL(b.URL) }
+
+// TokenAddress does the same for the OAuth2 token endpoint, which the backend must have.
+func (b *Backend) TokenAddress() string { return b.showURL(b.OAuth2.TokenURL) }
+
+var (
+	urlUser       = regexp.MustCompile(`^[^/]*//([^/?]*)@`)
+	urlQueryValue = regexp.MustCompile(`[?&](?:[^&=]*=)?([^&]*)`)
+)
+
+// showURL marks every secret range first and hides them afterwards, because they may overlap.
+func (b *Backend) showURL(address Secret) string {
+	text := address.Reveal()
+	secret := make([]bool, len(text))
+	mark := func(pattern *regexp.Regexp) {
+		for _, match := range pattern.FindAllStringSubmatchIndex(text, -1) {
+			for i := match[2]; i < match[3]; i++ {
+				secret[i] = true
+			}
+		}
+	}
+	mark(urlUser)
+	mark(urlQueryValue)
+	for _, part := range b.Substituted {
+		for start := range len(text) {
+			if strings.HasPrefix(text[start:], part.Reveal()) {
+				for i := range len(part.Reveal()) {
+					secret[start+i] = true
+				}
+			}
+		}
+	}
+	var shown strings.Builder
+	for i := range len(text) {
+		switch {
+		case !secret[i]:
+			shown.WriteByte(text[i])
+		case i == 0 || !secret[i-1]:
+			shown.WriteString(Hidden)
+		}
+	}
+	return shown.String()
+}
