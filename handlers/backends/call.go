@@ -39,7 +39,7 @@ type Result struct {
 // Failure says why a call has no whole reply. It holds no secret.
 type Failure struct {
 	Kind  FailureKind
-	Sent  bool // false only if certainly no byte of the request reached the backend
+	Sent  bool // false only if certainly nothing reached the backend, other than a copy that it refused with 401
 	Cause string
 	Fix   string
 }
