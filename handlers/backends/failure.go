@@ -34,6 +34,9 @@ func cancelled(sent bool) *Failure {
 	}
 }
 
+// closedBeforeFirstStream is net/http's unexported error for an HTTP/2 connection that ended before any request.
+const closedBeforeFirstStream = "http2: client conn could not be established"
+
 // failure explains an error of the transport, or of reading a reply.
 func (h *HTTP) failure(ctx context.Context, err error, seen *progress, request *Request) *Failure {
 	backend := peer{withoutQuery(h.address), "url", h.secrets}
@@ -52,7 +55,7 @@ func (h *HTTP) failure(ctx context.Context, err error, seen *progress, request *
 		failure = badRequest("The method or a header is not valid in HTTP.")
 	case !seen.connected.Load():
 		failure = backend.unreachable(err)
-	case refusedOurCertificate(err):
+	case refusedOurCertificate(err) || err.Error() == closedBeforeFirstStream:
 		// In TLS 1.3 the refusal comes after the client has begun to write, but the server has read none of it.
 		failure = backend.unreachable(err)
 		connections--

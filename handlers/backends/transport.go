@@ -1,12 +1,14 @@
 package backends
 
 import (
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
+	"syscall"
 	"time"
 
 	"millrace/internal/config"
@@ -45,9 +47,16 @@ func (h *HTTP) openTransports(backend *config.Backend) error {
 
 // newTransport bounds connecting by itself, because net/http lets it go on after the call has given up.
 func newTransport(settings *tls.Config, timeout time.Duration) *http.Transport {
+	dialer := &net.Dialer{Timeout: timeout}
 	return &http.Transport{
-		Proxy:                  http.ProxyFromEnvironment,
-		DialContext:            (&net.Dialer{Timeout: timeout}).DialContext,
+		Proxy: http.ProxyFromEnvironment,
+		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+			conn, err := dialer.DialContext(ctx, network, address)
+			if err != nil {
+				return nil, err
+			}
+			return lastWordConn{conn}, nil
+		},
 		TLSClientConfig:        settings,
 		TLSHandshakeTimeout:    timeout,
 		MaxIdleConnsPerHost:    maxIdleConnections,
@@ -56,6 +65,18 @@ func newTransport(settings *tls.Config, timeout time.Duration) *http.Transport {
 		// Calls share an HTTP/2 connection, and a timeout does not close it: only a ping finds it dead.
 		HTTP2: &http.HTTP2Config{SendPingTimeout: 15 * time.Second},
 	}
+}
+
+// lastWordConn leaves it to Read to report that the other side has closed. A server that refuses a client certificate
+// or an upload says so and closes at once; a failed Write would race with those last words, and often hide them.
+type lastWordConn struct{ net.Conn }
+
+func (c lastWordConn) Write(data []byte) (int, error) {
+	n, err := c.Conn.Write(data)
+	if err != nil && (errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)) {
+		return len(data), nil
+	}
+	return n, err
 }
 
 // tlsSettings adds a configured authority to roots, and then trusts only those.

@@ -108,6 +108,7 @@ func (r *yamlReader) convert(source ast.Node) *node {
 	case *ast.TagNode:
 		if n.Start.Value != string(token.StringTag) {
 			r.report(r.at(n), "", "a value starts with !, which YAML reads as a tag", quoteIt)
+			return &node{kind: kindNull}
 		}
 		return r.convert(n.Value)
 	case *ast.MappingKeyNode:
@@ -122,8 +123,17 @@ func (r *yamlReader) convert(source ast.Node) *node {
 	case nil:
 		return &node{kind: kindBlank}
 	default:
-		return &node{kind: kindScalar, text: n.GetToken().Value}
+		return &node{kind: kindScalar, text: scalarText(n.GetToken())}
 	}
+}
+
+// scalarText keeps the tabs inside an unquoted value, which the parser drops, joining the words on either side.
+func scalarText(scalar *token.Token) string {
+	typed := strings.TrimSpace(scalar.Origin)
+	if scalar.Type == token.StringType && strings.ReplaceAll(typed, "\t", "") == scalar.Value {
+		return typed
+	}
+	return scalar.Value
 }
 
 func (r *yamlReader) convertMap(pairs []*ast.MappingValueNode) *node {
