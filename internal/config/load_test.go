@@ -132,7 +132,7 @@ func TestLaterFilesOverrideKeyByKey(t *testing.T) {
 func TestEveryMistakeIsListedWithItsFileAndLine(t *testing.T) {
 	_, err := load(t,
 		"backends:\r\n  # the ERP\r\n\r\n  a:\r\n    url: http://a\r\n    timeout: 30\r\n    rate: 1/s\r\npool: {}\r\n",
-		"backends:\n  a:\n    rate: fast\n    retry: {attemps: 1}\n")
+		"backends:\n  a:\n    rate: fast\n    retry: {tries: 1}\n")
 	mistakes, _ := errors.AsType[Mistakes](err)
 	var places []string
 	for _, m := range mistakes {

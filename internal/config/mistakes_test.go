@@ -53,7 +53,7 @@ func TestMistakes(t *testing.T) {
 		{erp + "flows:\n  f: {id: .id}\n", 5, "at least one step"},
 		{flow + "    group:\n", 9, "has no value"},
 		{flow + "    group: .a +\n", 9, "expressions.md"},
-		{flow + "    pool: defualt\n", 9, `did you mean "default"`},
+		{flow + "    pool: defaultt\n", 9, `did you mean "default"`},
 		{flow + "    order: {by: .n}\n", 9, "mode: sequence"},
 		{flow + "    order: {by: .n, mode: window, on_gap: skip}\n", 9, "does not apply in window mode"},
 		{flow + "    order: {by: .n, mode: sequence, window: 1s}\n", 9, "does not apply in sequence mode"},
