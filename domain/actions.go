@@ -1,5 +1,7 @@
 package domain
 
+import "slices"
+
 // Actor is who asked for an action, and why.
 type Actor struct {
 	Name   string
@@ -66,11 +68,14 @@ func (a Retry) decide(d *draft, by Actor) error {
 	}
 	m, edited := d.message, a.Document != nil
 	retried := &MessageRetried{Reasoned: Reasoned{by.Reason}, Route: RouteAhead, Edited: edited, ContentType: a.ContentType}
+	_, stuck := m.Progress.lastStuck()
 	switch doubt := entry.Kind == KindInDoubt; {
 	case edited && (doubt || entry.Kind == KindCleanup):
 		return refuse("message %d cannot be edited while step %s may be in effect: settle its %s entry first", m.Number, entry.Step, entry.Kind)
-	case m.Progress.lastStuck() >= 0:
-		retried.Undo, retried.Version = true, d.rescueVersion(StepStatus.MayBeInEffect)
+	case edited && slices.ContainsFunc(m.Progress.Steps, Step.partlyDone):
+		return refuse("message %d cannot be edited, since chunks of it that cannot be undone are in effect: retry it as it is, or discard it and send the rest anew", m.Number)
+	case stuck:
+		retried.Undo, retried.Version = true, d.rescueVersion(Step.mayBeInEffect)
 	case doubt && m.Progress.Cancel:
 		return refuse("message %d was cancelled, so its step will not run again: resolve it, saying whether step %s happened", m.Number, entry.Step)
 	case doubt:
@@ -83,7 +88,7 @@ func (a Retry) decide(d *draft, by Actor) error {
 			return refuse("message %d would overtake message %d, which has the same id and is still parked: wait for that one, or cancel it", m.Number, first.Number)
 		}
 		retried.Route = RouteQueue
-		if m.group.inTurn(m.Sequence, d.state.Current(m.group.Key.Flow).Order) {
+		if m.group.inTurn(m.Sequence, d.state.Order(m.group.Key.Flow)) {
 			retried.Route = RouteOrder
 		}
 	}
@@ -93,12 +98,14 @@ func (a Retry) decide(d *draft, by Actor) error {
 
 // rescueVersion is the current version if every step that counts is the same
 // in it, and can still be undone; otherwise the message's own.
-func (d *draft) rescueVersion(counts func(StepStatus) bool) Position {
+func (d *draft) rescueVersion(counts func(Step) bool) Position {
 	m, own := d.message, d.plan()
 	version := d.state.Control.Flows[m.group.Key.Flow].Version
 	current := d.state.Current(m.group.Key.Flow)
 	for i := range own.Steps {
-		if counts(m.Progress.Step(i).Status) && (!own.sameStep(current, i) || (own.Steps[i].Undoable() && !current.Steps[i].Undoable())) {
+		step := m.Progress.Step(i)
+		recut := step.Split != nil && own.Reading != current.Reading
+		if counts(step) && (recut || !own.sameStep(current, i) || (own.Steps[i].Undoable() && !current.Steps[i].Undoable())) {
 			return m.Version
 		}
 	}
@@ -108,7 +115,7 @@ func (d *draft) rescueVersion(counts func(StepStatus) bool) Position {
 // rerun picks the steps for a retry. A step that may have taken effect keeps
 // its key, unless its request may now be another.
 func (d *draft) rerun(edited bool) Rerun {
-	rerun := Rerun{Version: d.rescueVersion(func(status StepStatus) bool { return status == Done })}
+	rerun := Rerun{Version: d.rescueVersion(func(step Step) bool { return step.Status == Done || step.partlyDone() })}
 	own, next := d.plan(), d.state.plans[PlanKey{d.message.group.Key.Flow, rerun.Version}]
 	edited = edited || own.Reading != next.Reading
 	for i := 0; !edited && i < len(own.Steps) && own.sameStep(next, i); i++ {
@@ -148,10 +155,10 @@ func (a Resolve) decide(d *draft, by Actor) error {
 		resolved := &StepResolved{Reasoned: reason, StepRef: entry.StepRef, Happened: *a.Happened, Rerun: Rerun{Version: m.Version}}
 		// The caller of a return flow has rolled back, so what did not happen is not made to.
 		resolved.Undo = m.Progress.Cancel || (!*a.Happened && d.plan().OnFailure == FailureReturn)
-		switch stuck := m.Progress.Step(entry.Index).Stuck; {
+		switch stuck := m.Progress.Effect(entry.target(true)).Stuck; {
 		case resolved.Undo:
 		case *a.Happened:
-			resolved.Version = d.rescueVersion(StepStatus.MayBeInEffect)
+			resolved.Rerun = Rerun{Version: d.rescueVersion(Step.mayBeInEffect), SameKey: true}
 		default:
 			resolved.Rerun = d.rerun(stuck != nil && stuck.Unknown)
 		}

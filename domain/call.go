@@ -1,9 +1,6 @@
 package domain
 
-import (
-	"net/http"
-	"time"
-)
+import "slices"
 
 // Call is the request that a message needs made next.
 type Call struct {
@@ -17,9 +14,10 @@ type Call struct {
 	Deadline Time // never for a compensation
 }
 
-// Target is a step of a plan, forwards or backwards.
+// Target is a step of a plan, or one chunk of it, forwards or backwards.
 type Target struct {
 	Index int
+	Chunk int // from 1; zero for the step as a whole
 	Undo  bool
 }
 
@@ -34,9 +32,12 @@ func (t Target) Backend(plan *Plan) string {
 // Step is the step that the call makes or undoes.
 func (c *Call) Step() *PlanStep { return &c.Plan.Steps[c.Index] }
 
+// Try is how the call has fared so far.
+func (c *Call) Try() *Try { return c.Message.Progress.TryOf(c.Target) }
+
 // StepKey is the key of the step's own call, which a compensation refers to.
 func (c *Call) StepKey() string {
-	return c.Message.Seed.StepKey(c.Step().Name, c.Message.Progress.Step(c.Index).Run)
+	return c.Message.Seed.StepKey(c.Step().Name, c.Chunk, c.Message.Progress.Effect(c.Target).Run)
 }
 
 // Key is the call's idempotency key.
@@ -44,8 +45,8 @@ func (c *Call) Key() string {
 	if !c.Undo {
 		return c.StepKey()
 	}
-	step := c.Message.Progress.Step(c.Index)
-	return c.Message.Seed.CompensationKey(c.Step().Name, step.Run, step.UndoRun)
+	effect := c.Message.Progress.Effect(c.Target)
+	return c.Message.Seed.CompensationKey(c.Step().Name, c.Chunk, effect.Run, effect.UndoRun)
 }
 
 // Once reports whether the call must never be made twice.
@@ -56,26 +57,48 @@ func (c *Call) Announced() bool { return c.Probe || c.Once() }
 
 // UndoesDoubt reports whether the call compensates a step that may still be on its way to the backend.
 func (c *Call) UndoesDoubt() bool {
-	return c.Undo && c.Message.Progress.Step(c.Index).Status == Unknown
+	return c.Undo && c.Message.Progress.Effect(c.Target).Status == Unknown
 }
 
-// NextTarget says which call a group's active message needs, if it needs one
-// rather than a decision. The call may not be due yet.
-func (s *State) NextTarget(g *Group) (Target, bool) {
+// Need is the call that a message needs next.
+type Need struct {
+	Target
+	Due Time
+	// Busy means that every call which it may make now is being made.
+	Busy bool
+}
+
+// NextCall says which call a group's active message needs beside those that
+// are running, if it needs one rather than a decision.
+func (s *State) NextCall(g *Group, running []Target) (Need, bool) {
 	m := g.active
 	if m == nil {
-		return Target{}, false
+		return Need{}, false
 	}
 	plan, p := s.PlanOf(m), m.Progress
+	need := Need{Due: p.Try.Due, Busy: len(running) > 0}
 	if p.Undoing {
-		index := p.nextUndo(plan)
-		return Target{Index: index, Undo: true}, index >= 0
+		var found bool
+		need.Target, found = p.nextUndo(plan)
+		return need, found
 	}
-	index := p.nextStep(plan)
-	return Target{Index: index}, index >= 0 && !p.Cancel && p.Failure == nil && (!p.Try.Started || !plan.Steps[index].Once)
+	need.Index = p.nextStep(plan)
+	if need.Index < 0 || p.Cancel || p.Failure != nil || (p.Try.Started && plan.Steps[need.Index].Once) {
+		return Need{}, false
+	}
+	if split := p.Step(need.Index).Split; split != nil {
+		need.Busy = true
+		for _, chunk := range split.open() {
+			target, due := Target{Index: need.Index, Chunk: chunk}, split.Chunks[chunk-1].Try.Due
+			if !slices.Contains(running, target) && (need.Busy || due < need.Due) {
+				need = Need{Target: target, Due: due}
+			}
+		}
+	}
+	return need, true
 }
 
-// CallFor describes the call that [State.NextTarget] named.
+// CallFor describes the call that [State.NextCall] named.
 func (s *State) CallFor(g *Group, target Target) Call {
 	m := g.active
 	call := Call{Message: m.Clone(), Plan: s.PlanOf(m), Target: target, Unknown: s.mayHaveRun(m, target)}
@@ -101,70 +124,15 @@ func (s *State) Deadline(m *Message) Time {
 // mayHaveRun reports whether the target's call may have taken effect without that being on record.
 func (s *State) mayHaveRun(m *Message, target Target) bool {
 	plan, p := s.PlanOf(m), m.Progress
+	step, try := &plan.Steps[target.Index], p.TryOf(target)
 	switch {
-	case p.Try.Unknown || p.Try.Started || (!target.Undo && p.Step(target.Index).Status == Unknown):
+	case try.Unknown || try.Started || (!target.Undo && p.Effect(target).Status == Unknown):
 		return true
-	case !m.Active || (!target.Undo && plan.Steps[target.Index].Once):
+	case !m.Active || try.Ready == 0:
+		return false
+	case !target.Undo && (step.Once || (step.Parallel > 0 && target.Chunk == 0)): // an event comes before any call
 		return false
 	default:
-		return s.Control.Crash.interrupted(p.Try, m.group.Key.Flow, target.Backend(plan))
-	}
-}
-
-// Result is what a worker saw of a call.
-type Result struct {
-	Class       Class
-	Sent        bool // request bytes may have reached the backend
-	Status      int  // zero without a whole reply
-	ContentType string
-	Body        []byte // the reply, or the error of an expression
-	RetryAfter  time.Duration
-	Cause, Fix  string
-	Started     Time
-	Took        time.Duration
-
-	Skipped     bool // the step's condition was false
-	Expression  bool // an expression failed
-	Unaccepted  bool // the backend said yes, but its reply did not pass
-	Overridden  bool // on_status or classify chose the class
-	Interrupted bool // the hub cut the call short, for a deadline or to stop
-	Resent      bool // the reply is to a second copy, sent after the connection broke under the first
-}
-
-// Unknown reports whether the call may have taken effect without saying so.
-func (r *Result) Unknown() bool {
-	switch r.Status {
-	case 0:
-		return r.Sent
-	case http.StatusInternalServerError, http.StatusBadGateway, http.StatusGatewayTimeout:
-		return true
-	default:
-		return r.Resent
-	}
-}
-
-// DefaultClass classes a status when the configuration does not.
-func DefaultClass(status int, afterUnknown bool) Class {
-	switch status {
-	case http.StatusUnauthorized:
-		return ClassHalt
-	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
-		return ClassSuspend
-	case http.StatusForbidden, http.StatusRequestTimeout:
-		return ClassRetry
-	case http.StatusConflict:
-		if afterUnknown { // the first call may still be running
-			return ClassRetry
-		}
-	}
-	switch status / 100 {
-	case 2:
-		return ClassOK
-	case 3:
-		return ClassSuspend
-	case 4:
-		return ClassFail
-	default:
-		return ClassRetry
+		return s.Control.Crash.interrupted(*try, m.group.Key.Flow, target.Backend(plan))
 	}
 }

@@ -5,6 +5,7 @@ func init() {
 	register[StepSucceeded]()
 	register[StepFailed]()
 	register[StepSkipped]()
+	register[StepSplit]()
 	register[StepResolved]()
 	register[CompensationStarted]()
 	register[CompensationSucceeded]()
@@ -16,7 +17,10 @@ func init() {
 type StepRef struct {
 	Step  string `json:"step,omitempty"`
 	Index int    `json:"index,omitempty"`
+	Chunk int    `json:"chunk,omitempty"` // from 1, in a step that is split
 }
+
+func (r StepRef) target(undo bool) Target { return Target{Index: r.Index, Chunk: r.Chunk, Undo: undo} }
 
 // Exchange is one call and its answer. The reply, or the error of an
 // expression, is the event's body; without one, ContentType is empty.
@@ -26,6 +30,7 @@ type Exchange struct {
 	ContentType string `json:"content_type,omitempty"`
 	Started     Time   `json:"started"`
 	Micros      int64  `json:"took_us"`
+	Batch       int    `json:"batch,omitempty"` // how many messages shared the call
 }
 
 // Setback is a call that did not succeed, and what that costs.
@@ -55,11 +60,19 @@ type StepSucceeded struct{ Exchange }
 // StepFailed records a call that did not succeed.
 type StepFailed struct {
 	Setback
+	Kind       Kind `json:"kind,omitempty"`       // set when this ends the message's way forwards
 	Unaccepted bool `json:"unaccepted,omitempty"` // the backend said yes, but its reply did not pass
 }
 
 // StepSkipped records that a step's condition was false.
 type StepSkipped struct{ StepRef }
+
+// StepSplit cuts a for_each step into chunks.
+type StepSplit struct {
+	StepRef
+	Chunks   int `json:"chunks"`
+	Parallel int `json:"parallel"`
+}
 
 // StepResolved records what a person found out about a step in doubt. If it
 // happened, the body is its reply.
@@ -74,9 +87,8 @@ type StepResolved struct {
 
 // CompensationStarted turns a message round. Failure is nil when it was cancelled.
 type CompensationStarted struct {
-	Failure *Failure `json:"failure,omitempty"`
-	// Doubt is the step whose outcome is unknown, if any.
-	Doubt *StepRef `json:"doubt,omitempty"`
+	Failure *Failure  `json:"failure,omitempty"`
+	Doubt   []StepRef `json:"doubt,omitempty"` // the calls whose outcome is unknown
 }
 
 // CompensationSucceeded records that a step is undone.
@@ -95,6 +107,7 @@ func (*StepStarted) Type() EventType           { return "step.started" }
 func (*StepSucceeded) Type() EventType         { return "step.succeeded" }
 func (*StepFailed) Type() EventType            { return "step.failed" }
 func (*StepSkipped) Type() EventType           { return "step.skipped" }
+func (*StepSplit) Type() EventType             { return "step.split" }
 func (*StepResolved) Type() EventType          { return "step.resolved" }
 func (*CompensationStarted) Type() EventType   { return "compensation.started" }
 func (*CompensationSucceeded) Type() EventType { return "compensation.succeeded" }
@@ -115,6 +128,5 @@ func ExchangeOf(e *Event) (exchange *Exchange, target Target, ok bool) {
 	default:
 		return nil, target, false
 	}
-	target.Index = exchange.Index
-	return exchange, target, true
+	return exchange, exchange.target(target.Undo), true
 }

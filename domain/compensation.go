@@ -5,46 +5,52 @@ import "fmt"
 // giveUp stops a message from going forwards, for a failure or, with nil,
 // because it was cancelled. What can be undone is undone first.
 func (d *draft) giveUp(failure *Failure) {
-	m, plan := d.message, d.plan()
-	next := m.Progress.nextStep(plan)
-	unknown := next >= 0 && d.state.mayHaveRun(m, Target{Index: next})
-	undoable := m.Progress.nextUndo(plan) >= 0
-	started := &CompensationStarted{}
-	if failure != nil {
-		copied := *failure
-		failure, started.Failure = &copied, &copied
-	}
-	if unknown {
-		ref := plan.ref(next)
-		started.Doubt = &ref
-		if failure != nil {
-			failure.StepRef, failure.Unknown = ref, true
-		}
-	}
+	plan, doubts := d.plan(), d.doubts()
+	_, undoable := d.message.Progress.nextUndo(plan)
+	doubtUndoable := len(doubts) > 0 && plan.Steps[doubts[0].Index].Undoable()
 	switch {
-	case unknown && !plan.Steps[next].Undoable() && undoable:
+	case len(doubts) > 0 && !doubtUndoable && undoable:
 		// Undoing the earlier steps could void the tax under a live invoice.
 		cause := "the message was cancelled"
 		if failure != nil {
 			cause = failure.Cause
 		}
-		d.doubt(next, cause+"; the call may have taken effect, and the step has no compensation")
-	case undoable || (unknown && plan.Steps[next].Undoable()):
-		d.emit(started)
+		d.doubt(doubts[0].target(false), cause+"; the call may have taken effect, and the step has no compensation")
+	case undoable || doubtUndoable:
+		d.emit(&CompensationStarted{Failure: failure, Doubt: doubts})
 	default:
 		d.finish(failure)
 	}
 }
 
+// doubts lists the calls of the step in progress that may have taken effect without saying so.
+func (d *draft) doubts() (refs []StepRef) {
+	m, plan := d.message, d.plan()
+	next := m.Progress.nextStep(plan)
+	if next < 0 || m.Progress.Undoing {
+		return nil
+	}
+	chunks := []int{0}
+	if split := m.Progress.Step(next).Split; split != nil {
+		chunks = (&Split{Parallel: MaxChunks, Chunks: split.Chunks}).open()
+	}
+	for _, chunk := range chunks {
+		if target := (Target{Index: next, Chunk: chunk}); d.state.mayHaveRun(m, target) {
+			refs = append(refs, plan.ref(target))
+		}
+	}
+	return refs
+}
+
 // finishUndo follows the last compensation.
 func (d *draft) finishUndo() {
 	p := d.message.Progress
-	switch index := p.lastStuck(); {
-	case index >= 0:
-		step := &d.plan().Steps[index]
+	switch stuck, found := p.lastStuck(); {
+	case found:
+		step := &d.plan().Steps[stuck.Index]
 		d.fail(Failure{
-			Kind: KindCleanup, StepRef: d.plan().ref(index), Backend: step.UndoBackend, Runbook: step.Runbook,
-			Cause: fmt.Sprintf("step %s could not be undone: %s", step.Name, p.Steps[index].Stuck.Cause),
+			Kind: KindCleanup, StepRef: d.plan().ref(stuck), Backend: step.UndoBackend, Runbook: step.Runbook,
+			Cause: fmt.Sprintf("step %s could not be undone: %s", step.Name, p.Effect(stuck).Stuck.Cause),
 			Fix:   "Retry to run the compensation again, or undo the step by hand and resolve.",
 		})
 	case p.Cancel:
@@ -68,19 +74,20 @@ func (d *draft) finish(failure *Failure) {
 }
 
 // doubt asks a person whether a step happened. Earlier steps stand meanwhile.
-func (d *draft) doubt(index int, cause string) {
-	step := &d.plan().Steps[index]
+func (d *draft) doubt(target Target, cause string) {
+	step := &d.plan().Steps[target.Index]
 	d.fail(Failure{
-		Kind: KindInDoubt, StepRef: d.plan().ref(index), Backend: step.Backend, Runbook: step.Runbook,
-		Cause: cause, Fix: inDoubtFix, Unknown: true,
+		Kind: KindInDoubt, StepRef: d.plan().ref(target), Backend: step.Backend, Runbook: step.Runbook,
+		Cause: cause, Fix: inDoubtFix,
 	})
 }
 
 func (d *draft) fail(failure Failure) {
 	m, plan := d.message, d.plan()
 	failed := &MessageFailed{Failure: failure, Hold: plan.OnFailure == FailureHold && (m.Place == Queued || m.Place == Parked)}
+	failed.Doubt = d.doubts()
 	for i := range plan.Steps {
-		if m.Progress.Step(i).Status.MayBeInEffect() {
+		if m.Progress.Step(i).Status.MayBeInEffect() || (len(failed.Doubt) > 0 && failed.Doubt[0].Index == i) {
 			failed.InEffect = append(failed.InEffect, plan.Steps[i].Name)
 		}
 	}

@@ -1,6 +1,7 @@
 package domain
 
 import (
+	"cmp"
 	"maps"
 	"time"
 )
@@ -35,6 +36,7 @@ type Flow struct {
 	Version  Position `json:"version"`
 	Paused   Position `json:"paused,omitempty"`
 	PausedAt Time     `json:"paused_at,omitempty"`
+	Tuning
 }
 
 // Address is a hash of where a step's calls go.
@@ -67,11 +69,12 @@ type Control struct {
 	Flows     map[string]*Flow   `json:"flows"`
 	Backends  map[string]Backend `json:"backends"`
 	Confirmed map[Address]bool   `json:"confirmed"`
+	Workers   map[string]int     `json:"workers"` // pools that have been resized
 	Crash     Crash              `json:"crash,omitzero"`
 }
 
 func newControl() Control {
-	return Control{Flows: map[string]*Flow{}, Backends: map[string]Backend{}, Confirmed: map[Address]bool{}}
+	return Control{Flows: map[string]*Flow{}, Backends: map[string]Backend{}, Confirmed: map[Address]bool{}, Workers: map[string]int{}}
 }
 
 // Backend returns what the log says of a backend.
@@ -79,7 +82,7 @@ func (c *Control) Backend(name string) Backend { return c.Backends[name] }
 
 func (c *Control) clone() *Control {
 	clone := *c
-	clone.Backends, clone.Confirmed = maps.Clone(c.Backends), maps.Clone(c.Confirmed)
+	clone.Backends, clone.Confirmed, clone.Workers = maps.Clone(c.Backends), maps.Clone(c.Confirmed), maps.Clone(c.Workers)
 	clone.Flows = make(map[string]*Flow, len(c.Flows))
 	for name, flow := range c.Flows {
 		copied := *flow
@@ -102,6 +105,11 @@ func (s *State) applyControl(e *Event) bool {
 		c.Flows[e.Flow].Paused, c.Flows[e.Flow].PausedAt = e.Position, e.Time
 	case *FlowResumed:
 		c.Flows[e.Flow].Paused, c.Flows[e.Flow].PausedAt = 0, 0
+	case *FlowTuned:
+		flow := c.Flows[e.Flow]
+		flow.Window, flow.MaxGroups = cmp.Or(data.Window, flow.Window), cmp.Or(data.MaxGroups, flow.MaxGroups)
+	case *PoolResized:
+		c.Workers[data.Pool] = data.Workers
 	case *BackendSuspended:
 		c.close(e, BackendIsSuspended, data.Outage, data.Manual)
 	case *BackendProbeFailed:
@@ -148,6 +156,10 @@ func (c *Control) crashed(e *Event) {
 func (s *State) configure(e *Event, config *ConfigApplied) {
 	c := &s.Control
 	c.Config, c.Digest = e.Position, config.Digest
+	clear(c.Workers)
+	for _, flow := range c.Flows {
+		flow.Tuning = Tuning{}
+	}
 	maps.DeleteFunc(c.Flows, func(name string, _ *Flow) bool { return config.Flows[name] == nil })
 	for name, plan := range config.Flows {
 		if c.Flows[name] == nil {

@@ -35,7 +35,7 @@ func (a Configure) decide(s *State, _ Actor, _ Time) ([]Event, error) {
 		return nil, refuse("%s: put it back until that work has ended, or been cancelled or discarded", strings.Join(stranded, "; "))
 	}
 	var events []Event
-	if a.Config.Digest != s.Control.Digest {
+	if a.Config.Digest != s.Control.Digest || s.Control.tuned() {
 		events = append(events, Event{Data: a.Config, Body: a.Public})
 	}
 	for _, name := range a.Config.Backends {

@@ -7,6 +7,8 @@ func init() {
 	register[ShardsTaken]()
 	register[FlowPaused]()
 	register[FlowResumed]()
+	register[FlowTuned]()
+	register[PoolResized]()
 	register[BackendSuspended]()
 	register[BackendProbeFailed]()
 	register[BackendHalted]()
@@ -36,6 +38,25 @@ type FlowPaused struct{ Reasoned }
 
 // FlowResumed lets a paused flow go on.
 type FlowResumed struct{ Reasoned }
+
+// FlowTuned overrides a flow's settings until the configuration is next loaded. Nil leaves a setting as it is.
+type FlowTuned struct {
+	Reasoned
+	Tuning
+}
+
+// Tuning holds the settings of a flow that can be changed while it runs.
+type Tuning struct {
+	Window    *time.Duration `json:"window_ns,omitempty"`
+	MaxGroups *int           `json:"max_groups,omitempty"`
+}
+
+// PoolResized overrides a pool's workers until the configuration is next loaded.
+type PoolResized struct {
+	Reasoned
+	Pool    string `json:"pool"`
+	Workers int    `json:"workers"`
+}
 
 // Outage says why a backend is not called, and when it is next tried.
 type Outage struct {
@@ -77,6 +98,8 @@ func (*ConfigApplied) Type() EventType      { return "config.applied" }
 func (*ShardsTaken) Type() EventType        { return "shards.taken" }
 func (*FlowPaused) Type() EventType         { return "flow.paused" }
 func (*FlowResumed) Type() EventType        { return "flow.resumed" }
+func (*FlowTuned) Type() EventType          { return "flow.tuned" }
+func (*PoolResized) Type() EventType        { return "pool.resized" }
 func (*BackendSuspended) Type() EventType   { return "backend.suspended" }
 func (*BackendProbeFailed) Type() EventType { return "backend.probe_failed" }
 func (*BackendHalted) Type() EventType      { return "backend.halted" }

@@ -32,7 +32,6 @@ type Failure struct {
 	Cause   string `json:"cause"`
 	Fix     string `json:"fix"`
 	Runbook string `json:"runbook,omitempty"`
-	Unknown bool   `json:"unknown,omitempty"` // the step may have taken effect
 }
 
 // Entry is a failure as the state remembers it.
@@ -42,7 +41,8 @@ type Entry struct {
 	OpenedAt Time     `json:"opened_at"`
 	Evidence Position `json:"evidence,omitempty"` // the event whose body is the reply or error
 	InEffect []string `json:"in_effect,omitempty"`
-	With     Number   `json:"with,omitempty"` // of a conflict
+	Unknown  bool     `json:"unknown,omitempty"` // of a compensation: it may have taken effect after all
+	With     Number   `json:"with,omitempty"`    // of a conflict
 }
 
 var (

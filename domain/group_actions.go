@@ -22,7 +22,7 @@ func (s *State) DecideGroupAction(g *Group, action GroupAction, by Actor) ([]Eve
 	if s.Control.Flows[g.Key.Flow] == nil {
 		return nil, refuse("flow %s is no longer configured", g.Key.Flow)
 	}
-	data, err := action.decide(g, s.Current(g.Key.Flow).Order, Reasoned{by.Reason})
+	data, err := action.decide(g, s.Order(g.Key.Flow), Reasoned{by.Reason})
 	if err != nil {
 		return nil, err
 	}

@@ -63,9 +63,9 @@ type Circumstances struct {
 
 // Judge decides what a result means for its message and, if anything, for its backend.
 func (h *Health) Judge(call *Call, r *Result, in Circumstances, now Time) (Verdict, *Report) {
-	verdict := Verdict{Class: r.Class, Attempt: call.Message.Progress.Try.Attempts}
+	verdict := Verdict{Class: r.Class, Attempt: call.Try().Attempts}
 	switch {
-	case r.Skipped:
+	case r.Skipped || r.Split != nil:
 		return verdict, nil
 	case r.Interrupted:
 		verdict.Class = ClassSuspend
@@ -106,7 +106,7 @@ func (h *Health) serve(call *Call, r *Result) *Report {
 // notFoundYet judges the 404 of a compensation that may have overtaken the
 // call it undoes. Only the last attempt believes it.
 func (h *Health) notFoundYet(call *Call, r *Result, now Time) Verdict {
-	verdict := Verdict{Class: r.Class, Attempt: call.Message.Progress.Try.Attempts + 1}
+	verdict := Verdict{Class: r.Class, Attempt: call.Try().Attempts + 1}
 	if verdict.Final = verdict.Attempt >= h.Policy.Attempts; !verdict.Final {
 		verdict.Class, verdict.Due = ClassRetry, h.due(call, verdict.Attempt, now)
 	}
@@ -130,7 +130,7 @@ func (h *Health) wrongAddress(r *Result, address Address) bool {
 
 // blame judges a failure that may pass.
 func (h *Health) blame(call *Call, r *Result, in Circumstances, now Time) (Verdict, *Report) {
-	try := call.Message.Progress.Try
+	try := call.Try()
 	free := in.Outage || call.Probe || !r.Sent || r.Status == http.StatusTooManyRequests
 	ownFault := !free && try.FailedAt != 0 && h.served > try.FailedAt
 	report := &Report{Outage: Outage{Backend: h.Name, Cause: r.Cause, Fix: r.Fix}, RetryAfter: r.RetryAfter, Policy: h.Policy}
@@ -177,5 +177,6 @@ func (h *Health) strike(number Number, class Class) bool {
 }
 
 func (h *Health) due(call *Call, attempt int, now Time) Time {
-	return now.Add(h.Policy.pause(attempt, call.Message.Seed.jitter(call.Message.Progress.Calls)))
+	jitter := float64(call.SpanID()[0]) / 256 // random, yet the same in a replay
+	return now.Add(h.Policy.pause(attempt, jitter))
 }

@@ -1,9 +1,6 @@
 package domain
 
-import (
-	"cmp"
-	"slices"
-)
+import "cmp"
 
 // MessageState is where a message stands, as users see it.
 type MessageState string
@@ -61,59 +58,6 @@ type Message struct {
 	previous, next *Message
 }
 
-// Progress is how far a message has got.
-type Progress struct {
-	Steps    []Step   `json:"steps,omitempty"`
-	Run      int      `json:"run,omitempty"`   // retries from the inbox
-	Calls    int      `json:"calls,omitempty"` // recorded calls
-	Try      Try      `json:"try,omitzero"`
-	Document *Content `json:"document,omitempty"` // after an edit
-	Cancel   bool     `json:"cancel,omitempty"`
-	Undoing  bool     `json:"undoing,omitempty"`
-	Failure  *Entry   `json:"failure,omitempty"` // why it is being undone
-	Entry    *Entry   `json:"entry,omitempty"`   // its open inbox entry
-}
-
-// StepStatus says what a step has left behind.
-type StepStatus string
-
-// The statuses of a step.
-const (
-	NotRun     StepStatus = ""
-	Done       StepStatus = "done"
-	Skipped    StepStatus = "skipped"
-	Unknown    StepStatus = "unknown"
-	Unaccepted StepStatus = "unaccepted" // the backend said yes, but its reply did not pass
-	Undone     StepStatus = "undone"
-)
-
-// MayBeInEffect reports whether the backend holds, or may hold, the step's effect.
-func (s StepStatus) MayBeInEffect() bool { return s == Done || s == Unknown || s == Unaccepted }
-
-// Step is the state of one step of a message.
-type Step struct {
-	Status  StepStatus `json:"status,omitempty"`
-	Run     int        `json:"run,omitempty"` // with the seed, fixes its key
-	UndoRun int        `json:"undo_run,omitempty"`
-	Reply   Content    `json:"reply,omitzero"`
-	Stuck   *Entry     `json:"stuck,omitempty"` // its compensation failed for good
-}
-
-// Try is the state of the call that a message is trying to get through.
-type Try struct {
-	Ready    Position `json:"ready,omitempty"` // from this event on, a call may have been running
-	ReadyAt  Time     `json:"ready_at,omitempty"`
-	Due      Time     `json:"due,omitempty"`
-	Attempts int      `json:"attempts,omitempty"`
-	FirstAt  Time     `json:"first_at,omitempty"`  // when its first failed call began
-	FailedAt Time     `json:"failed_at,omitempty"` // when its last failed call ended
-	Evidence Position `json:"evidence,omitempty"`
-	Cause    string   `json:"cause,omitempty"`
-	Replied  bool     `json:"replied,omitempty"`
-	Unknown  bool     `json:"unknown,omitempty"`
-	Started  bool     `json:"started,omitempty"`
-}
-
 // Key names the group that the message belongs to.
 func (m *Message) Key() GroupKey { return m.group.Key }
 
@@ -145,47 +89,7 @@ func (m *Message) Clone() *Message {
 	clone := *m
 	clone.previous, clone.next = nil, nil
 	if m.Progress != nil {
-		progress := *m.Progress
-		progress.Steps = slices.Clone(progress.Steps)
-		clone.Progress = &progress
+		clone.Progress = m.Progress.clone()
 	}
 	return &clone
-}
-
-// Step returns the state of the step at index, whether or not it has begun.
-func (p *Progress) Step(index int) Step {
-	if index < len(p.Steps) {
-		return p.Steps[index]
-	}
-	return Step{Run: p.Run}
-}
-
-// nextStep is the first step still to run, or -1.
-func (p *Progress) nextStep(plan *Plan) int {
-	for i := range plan.Steps {
-		if status := p.Step(i).Status; status != Done && status != Skipped {
-			return i
-		}
-	}
-	return -1
-}
-
-// nextUndo is the last step still to compensate, or -1.
-func (p *Progress) nextUndo(plan *Plan) int {
-	for i := len(plan.Steps) - 1; i >= 0; i-- {
-		if step := p.Step(i); step.Status.MayBeInEffect() && step.Stuck == nil && plan.Steps[i].Undoable() {
-			return i
-		}
-	}
-	return -1
-}
-
-// lastStuck is the last step whose compensation failed for good, or -1.
-func (p *Progress) lastStuck() int {
-	for i, step := range slices.Backward(p.Steps) {
-		if step.Stuck != nil {
-			return i
-		}
-	}
-	return -1
 }

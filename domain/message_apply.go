@@ -1,9 +1,6 @@
 package domain
 
-import (
-	"fmt"
-	"time"
-)
+import "fmt"
 
 // NewMessage starts a record from the event that brought a message in.
 func NewMessage(e *Event) (*Message, error) {
@@ -42,15 +39,14 @@ func Replay(history []Event, before func(*Message, *Event)) (*Message, error) {
 func (m *Message) Apply(e *Event) {
 	switch data := e.Data.(type) {
 	case *StepStarted:
-		m.progress().Try.Started = true
+		m.progress().TryOf(data.target(data.Undo)).Started = true
 	case *StepSkipped:
 		m.step(data.Index).Status = Skipped
 		m.moveOn(e)
+	case *StepSplit:
+		m.split(e, data)
 	case *StepSucceeded:
-		step := m.step(data.Index)
-		step.Status, step.Reply = Done, replyOf(e, data.ContentType)
-		m.Progress.Calls++
-		m.moveOn(e)
+		m.stepSucceeded(e, data)
 	case *StepFailed:
 		m.stepFailed(e, data)
 	case *StepResolved:
@@ -58,14 +54,13 @@ func (m *Message) Apply(e *Event) {
 	case *CompensationStarted:
 		m.turnRound(e, data)
 	case *CompensationSucceeded:
-		m.step(data.Index).Status = Undone
+		m.change(data.StepRef, func(effect *Effect) { effect.Status = Undone })
 		m.Progress.Calls++
 		m.moveOn(e)
 	case *CompensationFailed:
 		m.compensationFailed(e, data)
 	case *CompensationResolved:
-		step := m.step(data.Index)
-		step.Status, step.Stuck = Undone, nil
+		m.change(data.StepRef, func(effect *Effect) { effect.Status, effect.Stuck = Undone, nil })
 		m.reopen(e)
 	case *MessageLate:
 		if !data.Deliver {
@@ -86,7 +81,7 @@ func (m *Message) Apply(e *Event) {
 	case *MessageCancelled:
 		m.end(Cancelled)
 	case *MessageReturned:
-		m.progress().Failure = m.because(e, data.Failure)
+		m.progress().Failure = m.entry(e, data.Failure)
 		m.end(Returned)
 	}
 }
@@ -98,86 +93,21 @@ func (m *Message) progress() *Progress {
 	return m.Progress
 }
 
-func (m *Message) step(index int) *Step {
-	p := m.progress()
-	for len(p.Steps) <= index {
-		p.Steps = append(p.Steps, Step{Run: p.Run})
-	}
-	return &p.Steps[index]
-}
-
-// replyOf points at an event's reply. An event names a content type exactly when it has one.
-func replyOf(e *Event, contentType string) Content {
-	if contentType == "" {
-		return Content{}
-	}
-	return Content{e.Position, contentType}
-}
-
-// moveOn forgets the finished call and readies the next.
-func (m *Message) moveOn(e *Event) { m.progress().Try = Try{Ready: e.Position, ReadyAt: e.Time} }
-
 func (m *Message) end(state MessageState) { m.State, m.progress().Entry = state, nil }
 
-func (m *Message) setback(e *Event, s *Setback) {
-	p := m.progress()
-	p.Calls++
-	first := Sooner(p.Try.FirstAt, s.Started)
-	p.Try = Try{
-		Ready: e.Position, ReadyAt: e.Time, Due: s.Due, Attempts: s.Attempt,
-		FirstAt: first, FailedAt: s.Started.Add(time.Duration(s.Micros) * time.Microsecond),
-		Evidence: e.Position, Cause: s.Cause, Replied: p.Try.Replied || s.Status != 0, Unknown: s.Unknown,
-	}
-}
-
-func (m *Message) stepFailed(e *Event, data *StepFailed) {
-	m.setback(e, &data.Setback)
-	step := m.step(data.Index)
-	if data.Unaccepted {
-		step.Status, step.Reply = Unaccepted, replyOf(e, data.ContentType)
-	}
-	if data.Unknown {
-		step.Status = Unknown
-	}
-}
-
-func (m *Message) compensationFailed(e *Event, data *CompensationFailed) {
-	m.setback(e, &data.Setback)
-	if data.Final {
-		failure := Failure{StepRef: data.StepRef, Backend: data.Backend, Cause: data.Cause, Unknown: data.Unknown}
-		m.step(data.Index).Stuck = m.entry(e, failure)
-		m.moveOn(e)
-	}
-}
-
-func (m *Message) turnRound(e *Event, data *CompensationStarted) {
-	p := m.progress()
-	p.Undoing = true
-	if data.Failure != nil {
-		p.Failure = m.because(e, *data.Failure)
-	}
-	if data.Doubt != nil {
-		m.step(data.Doubt.Index).Status = Unknown
-	}
-	m.moveOn(e)
-}
-
+// entry makes an entry of a failure. Its evidence is that of the failure which
+// turned the message round, if one did, and not of the compensations since.
 func (m *Message) entry(e *Event, failure Failure) *Entry {
-	return &Entry{Failure: failure, Opened: e.Position, OpenedAt: e.Time, Evidence: m.progress().Try.Evidence}
-}
-
-// because is entry for the failure that turned the message round, whose
-// evidence is older than the compensations since.
-func (m *Message) because(e *Event, failure Failure) *Entry {
-	entry := m.entry(e, failure)
-	if earlier := m.Progress.Failure; earlier != nil {
-		entry.Evidence = earlier.Evidence
+	p := m.progress()
+	entry := &Entry{Failure: failure, Opened: e.Position, OpenedAt: e.Time, Evidence: p.Try.Evidence}
+	if p.Failure != nil {
+		entry.Evidence = p.Failure.Evidence
 	}
 	return entry
 }
 
 func (m *Message) open(e *Event, failure Failure) *Entry {
-	entry := m.because(e, failure)
+	entry := m.entry(e, failure)
 	m.State, m.Progress.Entry = Failed, entry
 	return entry
 }
@@ -185,14 +115,9 @@ func (m *Message) open(e *Event, failure Failure) *Entry {
 func (m *Message) failed(e *Event, data *MessageFailed) {
 	entry := m.open(e, data.Failure)
 	entry.InEffect = data.InEffect
-	if data.Step == "" {
-		return
-	}
-	switch step := m.step(data.Index); {
-	case step.Stuck != nil:
-		entry.Evidence = step.Stuck.Evidence
-	case data.Unknown && step.Status != Undone:
-		step.Status = Unknown
+	m.markUnknown(data.Doubt)
+	if stuck := m.Progress.Effect(data.target(true)).Stuck; stuck != nil {
+		entry.Evidence = stuck.Evidence
 	}
 	if data.Kind == KindInDoubt && m.Progress.Failure == nil {
 		m.Progress.Failure = entry
@@ -214,50 +139,5 @@ func (m *Message) retried(e *Event, data *MessageRetried) {
 	m.rerun(data.Rerun)
 	if data.Edited {
 		m.Progress.Document = &Content{e.Position, data.ContentType}
-	}
-}
-
-// undoAgain frees the stuck compensations. One that may have taken effect
-// keeps its key, unless its request may have changed.
-func (m *Message) undoAgain(version Position) {
-	for i := range m.Progress.Steps {
-		step := &m.Progress.Steps[i]
-		if step.Stuck != nil && (!step.Stuck.Unknown || version != m.Version) {
-			step.UndoRun++
-		}
-		step.Stuck = nil
-	}
-	m.Version = version
-}
-
-// rerun readies every step that is not in effect, under a new key.
-func (m *Message) rerun(how Rerun) {
-	p := m.Progress
-	p.Run++
-	p.Undoing, p.Failure = false, nil
-	m.Version = how.Version
-	for i, step := range p.Steps {
-		switch {
-		case step.Status == Done:
-		case step.Status == Unknown && how.SameKey:
-			p.Steps[i].Stuck = nil
-		default:
-			p.Steps[i] = Step{Run: p.Run}
-		}
-	}
-}
-
-func (m *Message) stepResolved(e *Event, data *StepResolved) {
-	m.reopen(e)
-	step := m.step(data.Index)
-	step.Stuck = nil
-	if data.Happened {
-		step.Status, step.Reply = Done, replyOf(e, data.ContentType)
-	}
-	if !data.Undo {
-		m.rerun(data.Rerun)
-	}
-	if !data.Happened {
-		step.Status = NotRun
 	}
 }

@@ -33,6 +33,7 @@ type Arrival struct {
 	Seed     Seed     `json:"seed"`
 	Version  Position `json:"version"` // the config.applied event that defines its steps
 	Sequence Sequence `json:"sequence,omitempty"`
+	Bytes    int32    `json:"bytes"` // of the document as it was sent
 	*Envelope
 }
 
@@ -79,8 +80,9 @@ type MessageCompleted struct{}
 // MessageFailed opens an inbox entry.
 type MessageFailed struct {
 	Failure
-	Hold     bool     `json:"hold,omitempty"` // it keeps its place, so its group waits
-	InEffect []string `json:"in_effect,omitempty"`
+	Hold     bool      `json:"hold,omitempty"` // it keeps its place, so its group waits
+	InEffect []string  `json:"in_effect,omitempty"`
+	Doubt    []StepRef `json:"doubt,omitempty"` // the calls whose outcome is unknown
 }
 
 // Route says where a message that had left its group's line rejoins it.

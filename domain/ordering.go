@@ -8,7 +8,7 @@ func (s *State) DecideOrder(g *Group, now Time) []Event {
 	if g.parking == nil {
 		return nil
 	}
-	o := ordering{group: g, order: s.Current(g.Key.Flow).Order, now: now}
+	o := ordering{group: g, order: s.Order(g.Key.Flow), now: now}
 	switch o.order.Mode {
 	case OrderSequence:
 		o.bySequence()
@@ -25,7 +25,7 @@ func (s *State) OrderReady(g *Group, now Time) bool {
 	if g.parking == nil {
 		return false
 	}
-	order := s.Current(g.Key.Flow).Order
+	order := s.Order(g.Key.Flow)
 	if g.parking.arrived.first != nil || order.Mode == OrderArrival {
 		return true
 	}
@@ -41,7 +41,7 @@ func (s *State) OrderDue(g *Group) Time {
 	if g.LowestParked() == nil {
 		return 0
 	}
-	return g.orderDue(s.Current(g.Key.Flow).Order)
+	return g.orderDue(s.Order(g.Key.Flow))
 }
 
 // A number has been missed since the oldest parked message came, for all of them sort after it.

@@ -38,15 +38,25 @@ type PlanStep struct {
 	// Request differs whenever the step's own call could, for the same message and replies.
 	Request     string `json:"request"`
 	Conditional bool   `json:"conditional,omitempty"`
-	Once        bool   `json:"once,omitempty"` // repeatable: false
+	Once        bool   `json:"once,omitempty"`     // repeatable: false
+	Parallel    int    `json:"parallel,omitempty"` // chunks at once; zero without for_each
+	Batch       Batch  `json:"batch,omitzero"`
 	UndoBackend string `json:"undo_backend,omitempty"`
 	Runbook     string `json:"runbook,omitempty"`
+}
+
+// Batch says how many messages may share a step's call, and how long the first waits for the rest.
+type Batch struct {
+	Size int           `json:"size"`
+	Wait time.Duration `json:"wait_ns"`
 }
 
 // Undoable reports whether the step has a compensation.
 func (s *PlanStep) Undoable() bool { return s.UndoBackend != "" }
 
-func (p *Plan) ref(index int) StepRef { return StepRef{Step: p.Steps[index].Name, Index: index} }
+func (p *Plan) ref(t Target) StepRef {
+	return StepRef{Step: p.Steps[t.Index].Name, Index: t.Index, Chunk: t.Chunk}
+}
 
 // sameStep reports whether both plans make the same call at index.
 func (p *Plan) sameStep(other *Plan, index int) bool {

@@ -13,42 +13,37 @@ import (
 // after an upgrade must carry the key it had before.
 type Seed [16]byte
 
-func (s Seed) derive(purpose byte, a, b int, name string) [sha256.Size]byte {
-	var buffer [96]byte
+func (s Seed) derive(purpose byte, name string, counts ...int) [sha256.Size]byte {
+	var buffer [128]byte
 	input := append(append(buffer[:0], s[:]...), purpose)
-	input = binary.BigEndian.AppendUint32(input, uint32(a))
-	input = binary.BigEndian.AppendUint32(input, uint32(b))
+	for _, count := range counts {
+		input = binary.BigEndian.AppendUint32(input, uint32(count))
+	}
 	return sha256.Sum256(append(input, name...))
 }
 
-// StepKey is the idempotency key of one run of a step.
-func (s Seed) StepKey(step string, run int) string {
-	sum := s.derive('k', run, 0, step)
+// StepKey is the idempotency key of one run of a step, or of a chunk of it.
+func (s Seed) StepKey(step string, chunk, run int) string {
+	sum := s.derive('k', step, chunk, run)
 	return hex.EncodeToString(sum[:16])
 }
 
 // CompensationKey is the idempotency key of the call that undoes one run of a step.
-func (s Seed) CompensationKey(step string, run, undoRun int) string {
-	sum := s.derive('u', run, undoRun, step)
+func (s Seed) CompensationKey(step string, chunk, run, undoRun int) string {
+	sum := s.derive('u', step, chunk, run, undoRun)
 	return hex.EncodeToString(sum[:16])
 }
 
 // TraceID names the trace of a message whose sender began none.
 func (s Seed) TraceID() [16]byte {
-	sum := s.derive('t', 0, 0, "")
+	sum := s.derive('t', "")
 	return [16]byte(sum[:16])
 }
 
-// CallSpanID names the span of a message's call, counted from zero.
-func (s Seed) CallSpanID(call int) [8]byte {
-	sum := s.derive('s', call, 0, "")
+// SpanID names one of the message's spans, by what it is and the counts that tell it from others of its kind.
+func (s Seed) SpanID(kind string, counts ...int) [8]byte {
+	sum := s.derive('s', kind, counts...)
 	return [8]byte(sum[:8])
-}
-
-// jitter is a repeatable fraction in [0, 1) for the pause after a call.
-func (s Seed) jitter(call int) float64 {
-	sum := s.derive('j', call, 0, "")
-	return float64(binary.BigEndian.Uint16(sum[:])) / (1 << 16)
 }
 
 // MarshalText writes hexadecimal.

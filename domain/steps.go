@@ -26,27 +26,41 @@ func (d *draft) plan() *Plan { return d.state.PlanOf(d.message) }
 func (d *draft) emit(data Data) *Event {
 	d.events = append(d.events, d.message.group.event(d.message.Number, data))
 	e := &d.events[len(d.events)-1]
-	e.Time = d.now
+	e.Position, e.Time = d.state.Position+1, d.now // the log has the last word on both
 	d.message.Apply(e)
-	// What the copy does next has not had a chance to run, whatever crashes came before.
-	if try := &d.message.progress().Try; try.Ready == 0 {
-		try.Ready = d.state.Position + 1
-	}
 	return e
 }
 
 // DecideStart announces a call; see [Call.Announced].
 func DecideStart(call *Call) Event {
 	m := call.Message
-	return m.group.event(m.Number, &StepStarted{StepRef: call.Plan.ref(call.Index), Undo: call.Undo, Probe: call.Probe})
+	return m.group.event(m.Number, &StepStarted{StepRef: call.Plan.ref(call.Target), Undo: call.Undo, Probe: call.Probe})
 }
 
-// DecideOutcome records how the call of a group's active message ended, with its consequences.
-func (s *State) DecideOutcome(g *Group, call *Call, result *Result, verdict Verdict, now Time) []Event {
+// Outcome is a call that has come back, and been judged.
+type Outcome struct {
+	Call    *Call
+	Result  *Result
+	Verdict Verdict
+}
+
+// DecideOutcomes records how calls of a group's active message ended and,
+// unless it is still calling with other chunks, what follows from that.
+func (s *State) DecideOutcomes(g *Group, outcomes []Outcome, calling bool, now Time) []Event {
 	d := s.draft(g.active, now)
+	for _, outcome := range outcomes {
+		d.record(outcome.Call, outcome.Result, outcome.Verdict)
+	}
+	if !calling {
+		d.advance()
+	}
+	return d.events
+}
+
+func (d *draft) record(call *Call, result *Result, verdict Verdict) {
 	exchange := Exchange{
-		StepRef: call.Plan.ref(call.Index), Status: result.Status, ContentType: result.ContentType,
-		Started: result.Started, Micros: result.Took.Microseconds(),
+		StepRef: call.Plan.ref(call.Target), Status: result.Status, ContentType: result.ContentType,
+		Started: result.Started, Micros: result.Took.Microseconds(), Batch: result.Batch,
 	}
 	setback := Setback{
 		Exchange: exchange, Backend: call.Backend(call.Plan), Class: verdict.Class, Cause: result.Cause, Fix: result.Fix,
@@ -55,6 +69,8 @@ func (s *State) DecideOutcome(g *Group, call *Call, result *Result, verdict Verd
 	switch {
 	case result.Skipped:
 		d.emit(&StepSkipped{exchange.StepRef})
+	case result.Split != nil:
+		d.emit(&StepSplit{StepRef: exchange.StepRef, Chunks: *result.Split, Parallel: call.Step().Parallel})
 	case verdict.Class == ClassOK && call.Undo:
 		d.emit(&CompensationSucceeded{exchange}).Body = result.Body
 	case verdict.Class == ClassOK:
@@ -64,8 +80,6 @@ func (s *State) DecideOutcome(g *Group, call *Call, result *Result, verdict Verd
 	default:
 		d.stepFailed(call, result, setback)
 	}
-	d.advance()
-	return d.events
 }
 
 // DecideProgress moves a pending message on where that takes no call: it has
@@ -78,33 +92,30 @@ func (s *State) DecideProgress(m *Message, now Time) []Event {
 }
 
 func (d *draft) stepFailed(call *Call, result *Result, setback Setback) {
+	failed := &StepFailed{Setback: setback, Unaccepted: result.Unaccepted}
 	doubt := call.Once() && result.Unknown()
-	if doubt {
-		setback.Final, setback.Due = true, 0
-	}
-	d.emit(&StepFailed{Setback: setback, Unaccepted: result.Unaccepted}).Body = result.Body
-	failure := Failure{Kind: KindRejected, StepRef: setback.StepRef, Backend: setback.Backend, Cause: result.Cause, Fix: result.Fix}
 	switch {
 	case doubt:
-		d.doubt(call.Index, result.Cause+", and the step may not be repeated")
-		return
+		failed.Final, failed.Due = true, 0
 	case !setback.Final:
-		return
 	case result.Expression:
-		failure.Kind = KindExpression
-	case setback.Class != ClassFail:
-		failure.Kind = KindExhausted
-		failure.Cause = fmt.Sprintf("%s (attempt %d, the last)", result.Cause, setback.Attempt)
+		failed.Kind = KindExpression
+	case setback.Class == ClassFail:
+		failed.Kind = KindRejected
+	default:
+		failed.Kind = KindExhausted
+		failed.Cause = fmt.Sprintf("%s (attempt %d, the last)", result.Cause, setback.Attempt)
 	}
-	if !d.message.Progress.Cancel {
-		d.giveUp(&failure)
+	d.emit(failed).Body = result.Body
+	if doubt {
+		d.doubt(call.Target, result.Cause+", and the step may not be repeated")
 	}
 }
 
 func (d *draft) compensationFailed(call *Call, result *Result, setback Setback) {
 	d.emit(&CompensationFailed{setback}).Body = result.Body
 	if setback.Final && call.UndoesDoubt() && result.Status == http.StatusNotFound {
-		d.doubt(call.Index, "the outcome of the call is unknown, and its compensation finds nothing to undo (404)")
+		d.doubt(call.Target, "the outcome of the call is unknown, and its compensation finds nothing to undo (404)")
 	}
 }
 
@@ -114,12 +125,13 @@ func (d *draft) advance() {
 		plan, p := d.plan(), m.Progress
 		next := p.nextStep(plan)
 		switch deadline := d.state.Deadline(m); {
-		case p.Undoing && p.nextUndo(plan) >= 0:
-			return
 		case p.Undoing:
+			if _, more := p.nextUndo(plan); more {
+				return
+			}
 			d.finishUndo()
 		case next >= 0 && p.Try.Started && plan.Steps[next].Once:
-			d.doubt(next, "the hub stopped during the call, and the step may not be repeated")
+			d.doubt(Target{Index: next}, "the hub stopped during the call, and the step may not be repeated")
 		case p.Cancel:
 			d.giveUp(nil)
 		case p.Failure != nil:
@@ -145,7 +157,7 @@ func (d *draft) expiry(next int) *Failure {
 		failure.Cause += " before its turn came"
 		return failure
 	}
-	failure.StepRef, failure.Backend = d.plan().ref(next), step.Backend
+	failure.StepRef, failure.Backend = d.plan().ref(Target{Index: next}), step.Backend
 	if backend := d.state.Control.Backend(step.Backend); backend.State != BackendActive {
 		failure.Cause += fmt.Sprintf(" while backend %s was %s: %s", step.Backend, backend.State, backend.Cause)
 	} else if cause := m.Progress.Try.Cause; cause != "" {

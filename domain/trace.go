@@ -17,12 +17,22 @@ func (a *Arrival) TraceID() string {
 	return hex.EncodeToString(id[:])
 }
 
+// SpanID names the call's span. It follows from the events before the call's
+// outcome, so the span can be exported later, by any node.
+func (c *Call) SpanID() [8]byte {
+	p := c.Message.Progress
+	if c.Chunk > 0 && !c.Undo {
+		return c.Message.Seed.SpanID("chunk", c.Index, c.Chunk, p.Run, p.chunk(c.Target).Calls)
+	}
+	return c.Message.Seed.SpanID("call", p.Calls)
+}
+
 // Traceparent is the header that names the call's span to the backend.
 func (c *Call) Traceparent() string {
 	m, flags := c.Message, "01"
 	if m.Envelope != nil && m.Traceparent != "" {
 		flags = m.Traceparent[traceFlagsStart:]
 	}
-	span := m.Seed.CallSpanID(m.Progress.Calls)
+	span := c.SpanID()
 	return "00-" + m.TraceID() + "-" + hex.EncodeToString(span[:]) + "-" + flags
 }

@@ -40,11 +40,11 @@ func (s *State) WaitingFor(m *Message, now Time) (Waiting, bool) {
 	case !m.Active:
 		return Waiting{WaitPredecessor, s.describeHead(g, now), m.Since()}, true
 	}
-	target, needsCall := s.NextTarget(g)
+	target, needsCall := s.NextCall(g, nil)
 	if !needsCall {
 		return Waiting{}, false
 	}
-	name, try := target.Backend(s.PlanOf(m)), m.Progress.Try
+	name, try := target.Backend(s.PlanOf(m)), m.Progress.TryOf(target.Target)
 	switch backend := s.Control.Backend(name); {
 	case backend.State != BackendActive:
 		return Waiting{WaitBackend, fmt.Sprintf("backend %s is %s: %s", name, backend.State, backend.Cause), since(backend.Since)}, true
@@ -67,7 +67,7 @@ func (t Target) Describe(plan *Plan) string {
 func clock(t Time) string { return t.UTC().Format("15:04:05 UTC") }
 
 func (s *State) waitingForOrder(m *Message) Waiting {
-	g, order := m.group, s.Current(m.group.Key.Flow).Order
+	g, order := m.group, s.Order(m.group.Key.Flow)
 	if order.Mode != OrderSequence {
 		return Waiting{WaitWindow, fmt.Sprintf("it is parked until %s, in case earlier messages come", clock(m.Since().Add(order.Window))), m.Since()}
 	}

@@ -116,3 +116,15 @@ func (s *Server) suspendBackend(resume bool) func(*call) error {
 		return outcome("backend", action.Backend, "suspended", resume), s.service.SuspendBackend(c.request.Context(), action, c.token.actor(), reason)
 	})
 }
+
+func (s *Server) resizePool(c *call, resize wire.Resize) (wire.Acted, error) {
+	name := c.request.PathValue("name")
+	acted := wire.Acted{Detail: fmt.Sprintf("pool %s has %d workers until the next reload", name, resize.Workers)}
+	return acted, s.service.ResizePool(c.request.Context(), name, resize, c.token.actor())
+}
+
+func (s *Server) tuneFlow(c *call, tune wire.Tune) (wire.Acted, error) {
+	name := c.request.PathValue("flow")
+	acted := wire.Acted{Detail: fmt.Sprintf("flow %s is changed until the next reload", name)}
+	return acted, s.service.TuneFlow(c.request.Context(), name, tune, c.token.actor())
+}

@@ -36,6 +36,10 @@ func (s *Server) backends(c *call) (wire.List[wire.Backend], error) {
 	return listing(c.query(), s.service.Backends)
 }
 
+func (s *Server) pools(c *call) (wire.List[wire.Pool], error) {
+	return listing(c.query(), s.service.Pools)
+}
+
 func (s *Server) messages(c *call) (wire.List[wire.Message], error) {
 	q := c.query()
 	filter := projections.MessageFilter{

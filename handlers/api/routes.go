@@ -28,6 +28,7 @@ func (s *Server) routes() []route {
 		{"POST /v1/inbox/discard", toOperate, inBulk(s.service.DiscardAll)},
 
 		{"GET /v1/flows", toRead, answering(s.flows)},
+		{"PATCH /v1/flows/{flow}", toOperate, acting(s.tuneFlow)},
 		{"POST /v1/flows/{flow}/pause", toOperate, s.pauseFlow(false)},
 		{"POST /v1/flows/{flow}/resume", toOperate, s.pauseFlow(true)},
 
@@ -40,6 +41,9 @@ func (s *Server) routes() []route {
 		{"GET /v1/backends", toRead, answering(s.backends)},
 		{"POST /v1/backends/{name}/suspend", toOperate, s.suspendBackend(false)},
 		{"POST /v1/backends/{name}/resume", toOperate, s.suspendBackend(true)},
+
+		{"GET /v1/pools", toRead, answering(s.pools)},
+		{"PATCH /v1/pools/{name}", toOperate, acting(s.resizePool)},
 
 		{"GET /v1/events", toRead, answering(s.events)},
 		{"GET /v1/config", toRead, answering(s.config)},

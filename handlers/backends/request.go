@@ -1,6 +1,7 @@
 package backends
 
 import (
+	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
 	"net/http"
@@ -96,11 +97,15 @@ func (h *HTTP) headerFor(request *Request, token *accessToken) (http.Header, *Fa
 	}
 	if h.signer != nil {
 		now := time.Now()
-		signature, err := h.signer.Sign(request.Key, now, request.Body)
+		id := request.Key
+		if id == "" { // a batch has no key of its own
+			id = fmt.Sprintf("%.16x", sha256.Sum256(request.Body))
+		}
+		signature, err := h.signer.Sign(id, now, request.Body)
 		if err != nil {
 			return nil, badRequest("The request could not be signed.")
 		}
-		header["Webhook-Id"] = own[1:2:2]
+		header["Webhook-Id"] = []string{id}
 		header["Webhook-Timestamp"] = []string{strconv.FormatInt(now.Unix(), 10)}
 		header["Webhook-Signature"] = []string{signature}
 	}

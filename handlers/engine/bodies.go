@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
 	"millrace/domain"
+	"millrace/handlers/engine/core"
 	"millrace/handlers/steps"
 	"millrace/outbox"
 )
@@ -82,22 +84,22 @@ func (g *generation) drop(number domain.Number) {
 	delete(g.byMessage, number)
 }
 
-// get returns a message's bodies at the given positions. It waits out an absent database.
-func (s *bodyStore) get(ctx context.Context, number domain.Number, positions []domain.Position) (steps.Bodies, error) {
-	bodies := make(steps.Bodies, len(positions))
+// get returns the bodies that some items' expressions can see. It waits out an absent database.
+func (s *bodyStore) get(ctx context.Context, items []*core.Item) (steps.Bodies, error) {
+	bodies := make(steps.Bodies, len(items))
+	var missing []domain.Position
 	s.mu.Lock()
-	for _, cached := range [...][]storedBody{s.old.byMessage[number], s.young.byMessage[number]} {
-		for _, stored := range cached {
-			bodies[stored.position] = stored.body
+	for _, item := range items {
+		number := item.Message.Number
+		for _, cached := range [...][]storedBody{s.old.byMessage[number], s.young.byMessage[number]} {
+			for _, stored := range cached {
+				bodies[stored.position] = stored.body
+			}
 		}
+		missing = steps.Needs(missing, item.Message, item.Target)
 	}
 	s.mu.Unlock()
-	var missing []domain.Position
-	for _, position := range positions {
-		if _, cached := bodies[position]; !cached {
-			missing = append(missing, position)
-		}
-	}
+	missing = slices.DeleteFunc(missing, func(position domain.Position) bool { return bodies[position] != nil })
 	if len(missing) == 0 {
 		return bodies, nil
 	}

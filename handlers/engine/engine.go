@@ -29,6 +29,7 @@ type Engine struct {
 	router   *router
 	bodies   *bodyStore
 	flows    steps.Flows
+	scopes   steps.Scopes
 
 	// Guarded by the fold's lock.
 	core     *core.Core

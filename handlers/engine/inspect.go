@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"millrace/domain"
+	"millrace/handlers/engine/core"
 	"millrace/internal/config"
 )
 
@@ -75,4 +76,11 @@ func (e *Engine) Backends() ([]Backend, domain.Position) {
 		list = append(list, Backend{Name: name, Backend: state.Control.Backend(name), Waiting: e.core.Waiting(name)})
 	}
 	return list, state.Position
+}
+
+// Pools says where each pool's time goes, as of a position.
+func (e *Engine) Pools() ([]core.PoolStatistics, domain.Position) {
+	e.fold.Lock()
+	defer e.fold.Unlock()
+	return e.core.Pools(e.lease.Now()), e.fold.State.Position
 }

@@ -2,71 +2,201 @@ package engine
 
 import (
 	"context"
-	"time"
 
 	"millrace/domain"
+	"millrace/handlers/backends"
 	"millrace/handlers/engine/core"
 	"millrace/handlers/steps"
+	"millrace/internal/config"
 )
+
+// task is a job in a worker's hands.
+type task struct {
+	*Engine
+	job     *core.Job
+	flow    *config.Flow
+	loaded  steps.Bodies
+	results []*domain.Result // by item; nil until known
+	whole   *domain.Result   // of a batch's call, if that failed as a whole
+	to      core.Destination
+}
 
 // work does one job, and brings it back to the core.
 func (e *Engine) work(job *core.Job) {
-	ctx, started := e.calls, e.lease.Now()
-	if job.Deadline != 0 {
+	ctx, started, deadline := e.calls, e.lease.Now(), domain.Time(0)
+	for _, item := range job.Items {
+		deadline = domain.Sooner(deadline, item.Deadline)
+	}
+	if deadline != 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, job.Deadline.Sub(started))
+		ctx, cancel = context.WithTimeout(ctx, deadline.Sub(started))
 		defer cancel()
 	}
-	result, to := e.perform(ctx, job)
-	if result == nil {
-		e.update(func() { e.core.Wanted(job) })
-		return
-	}
+	t := task{Engine: e, job: job, results: make([]*domain.Result, len(job.Items))}
+	t.perform(ctx)
 	now := e.lease.Now()
-	result.Started, result.Took = started, now.Sub(started)
-	e.update(func() { e.core.Finished(job, result, to, now) })
-}
-
-// perform evaluates a job's expressions and makes its call. It gives no result for a condition that holds.
-func (e *Engine) perform(ctx context.Context, job *core.Job) (*domain.Result, core.Destination) {
-	key := job.Message.Key()
-	flow, err := e.flows.Of(key.Flow, job.Plan)
-	if err != nil {
-		return steps.Failed(&job.Call, &steps.ExpressionError{Key: "steps", Cause: err}), core.Destination{}
-	}
-	bodies, err := e.bodies.get(ctx, job.Message.Number, steps.Needs(job.Message))
-	if err != nil {
-		return notCalled(), core.Destination{}
-	}
-	env := steps.Scope(flow, key.Name, job.Message, bodies)
-	env.Key = job.StepKey()
-	if job.Condition {
-		switch wanted, failure := steps.Wanted(&flow.Steps[job.Index], env); {
-		case failure != nil:
-			return steps.Failed(&job.Call, failure), core.Destination{}
-		case wanted:
-			return nil, core.Destination{}
-		default:
-			return &domain.Result{Class: domain.ClassOK, Skipped: true}, core.Destination{}
+	for _, result := range append(t.results, t.whole) {
+		if result != nil {
+			result.Started, result.Took = started, now.Sub(started)
 		}
 	}
-	call := steps.CallOf(flow, job.Target)
-	request, failure := steps.Request(call, env)
+	e.update(func() {
+		switch {
+		case t.whole != nil:
+			e.core.Refused(job, t.whole, t.results, t.to, now)
+		case t.results[0] == nil:
+			e.core.Wanted(job, now)
+		default:
+			e.core.Finished(job, t.results, t.to, now)
+		}
+	})
+}
+
+func (t *task) perform(ctx context.Context) {
+	lead := t.job.Lead()
+	var err error
+	if t.flow, err = t.flows.Of(lead.Message.Key().Flow, lead.Plan); err != nil {
+		t.settleRest(steps.Failed(&lead.Call, &steps.ExpressionError{Key: "steps", Cause: err}))
+		return
+	}
+	if t.loaded, err = t.bodies.get(ctx, t.job.Items); err != nil {
+		t.settleRest(notCalled())
+		return
+	}
+	switch {
+	case t.job.Prepare:
+		t.results[0] = t.prepare(lead)
+	case lead.Step().Batch.Size > 0 && !lead.Undo:
+		t.callBatch(ctx)
+	default:
+		t.results[0] = t.callOne(ctx, lead)
+	}
+}
+
+// settleRest gives one result to every item that has none.
+func (t *task) settleRest(result *domain.Result) {
+	for i := range t.results {
+		if t.results[i] == nil {
+			t.results[i] = result
+		}
+	}
+}
+
+func (t *task) scope(item *core.Item) (*steps.Scope, *steps.ExpressionError) {
+	return t.scopes.Of(t.flow, item.Message.Key().Name, &item.Call, t.loaded)
+}
+
+// prepare evaluates a step's condition and cuts it into chunks. It gives no result if the step just needs its call.
+func (t *task) prepare(item *core.Item) *domain.Result {
+	step := &t.flow.Steps[item.Index]
+	scope, failure := t.scope(item)
+	wanted, chunks := false, 0
+	if failure == nil {
+		wanted, failure = steps.Wanted(step, scope.Env)
+	}
+	if wanted && step.ForEach != nil {
+		chunks, failure = t.scopes.Count(t.flow, &item.Call, scope.Env)
+	}
+	switch {
+	case failure != nil:
+		return steps.Failed(&item.Call, failure)
+	case !wanted:
+		return &domain.Result{Class: domain.ClassOK, Skipped: true}
+	case step.ForEach != nil:
+		return &domain.Result{Class: domain.ClassOK, Split: &chunks}
+	default:
+		return nil
+	}
+}
+
+// request evaluates an item's expressions.
+func (t *task) request(item *core.Item) (*backends.Request, *steps.Scope, *steps.ExpressionError) {
+	scope, failure := t.scope(item)
 	if failure != nil {
-		return steps.Failed(&job.Call, failure), core.Destination{}
+		return nil, nil, failure
 	}
-	if (job.Announced() && !e.announce(job)) || e.lease.Await(ctx) != nil {
-		return notCalled(), core.Destination{}
+	request, failure := steps.Request(steps.CallOf(t.flow, item.Target), scope)
+	return request, scope, failure
+}
+
+func (t *task) callOne(ctx context.Context, item *core.Item) *domain.Result {
+	request, scope, failure := t.request(item)
+	if failure != nil {
+		return steps.Failed(&item.Call, failure)
 	}
-	inForce := e.inForce.Load()
+	if request.Key, request.Once = scope.Env.Key, item.Once(); item.Undo {
+		request.Key = item.Key()
+	}
+	got, backend, called := t.send(ctx, request)
+	if !called {
+		return notCalled()
+	}
+	return steps.Judge{Call: &item.Call, Flow: t.flow, Backend: backend, Scope: scope}.Result(got)
+}
+
+func (t *task) callBatch(ctx context.Context) {
+	var (
+		items  []byte
+		judges []steps.Judge
+	)
+	for i, item := range t.job.Items {
+		request, scope, failure := t.request(item)
+		if failure == nil {
+			items, failure = steps.BatchItem(items, scope.Env.Key, request, scope)
+		}
+		if failure != nil {
+			t.results[i] = steps.Failed(&item.Call, failure)
+			continue
+		}
+		judges = append(judges, steps.Judge{Call: &item.Call, Flow: t.flow, Scope: scope})
+	}
+	if len(judges) == 0 {
+		return
+	}
+	each, whole := t.sendBatch(ctx, items, judges)
+	switch {
+	case whole == nil:
+		for i := range t.results {
+			if t.results[i] == nil {
+				t.results[i], each = each[0], each[1:]
+				t.results[i].Batch = len(judges)
+			}
+		}
+	case len(judges) == 1:
+		whole.Batch = 1
+		t.settleRest(whole)
+	default:
+		whole.Batch, t.whole = len(judges), whole
+	}
+}
+
+func (t *task) sendBatch(ctx context.Context, items []byte, judges []steps.Judge) (each []*domain.Result, whole *domain.Result) {
+	lead := t.job.Lead()
+	request, failure := steps.BatchRequest(&t.flow.Steps[lead.Index], items)
+	if failure != nil {
+		return nil, steps.Failed(&lead.Call, failure)
+	}
+	got, backend, called := t.send(ctx, request)
+	if !called {
+		return nil, notCalled()
+	}
+	for i := range judges {
+		judges[i].Backend = backend
+	}
+	return steps.BatchResults(judges, got)
+}
+
+// send makes the job's call, once it is announced if it must be, and only under a valid lease.
+func (t *task) send(ctx context.Context, request *backends.Request) (got backends.Result, settings *config.Backend, called bool) {
+	lead := t.job.Lead()
+	if (lead.Announced() && !t.announce()) || t.lease.Await(ctx) != nil {
+		return got, nil, false
+	}
+	call, inForce := steps.CallOf(t.flow, lead.Target), t.inForce.Load()
 	backend := inForce.backends[call.Backend]
-	request.Key, request.Traceparent, request.Once = env.Key, job.Traceparent(), job.Once()
-	if job.Undo {
-		request.Key = job.Key()
-	}
-	request.Timeout = inForce.timeout(key.Flow, backend)
-	judge := steps.Judge{Call: &job.Call, Flow: flow, Backend: backend.config, Env: env}
-	return judge.Result(backend.client.Call(ctx, request)), backend.destination(flow, call, job.Step().Name)
+	request.Traceparent, request.Timeout = lead.Traceparent(), backend.config.TimeoutIn(inForce.config.Flows[t.flow.Name])
+	t.to = backend.destination(t.flow, call, lead.Step().Name)
+	return backend.client.Call(ctx, request), backend.config, true
 }
 
 // notCalled is the result of a job that a deadline or a stop overtook before its call.
@@ -74,19 +204,14 @@ func notCalled() *domain.Result {
 	return &domain.Result{Class: domain.ClassSuspend, Interrupted: true, Cause: "the call was given up before it was made"}
 }
 
-// announce reports whether the start of a job's call has been committed.
-func (e *Engine) announce(job *core.Job) bool {
+// announce reports whether the start of the job's call has been committed.
+func (t *task) announce() bool {
 	committed := make(chan struct{})
-	e.update(func() { e.core.Announce(job, func() { close(committed) }) })
+	t.update(func() { t.core.Announce(t.job, func() { close(committed) }) })
 	select {
 	case <-committed:
 		return true
-	case <-e.stopped:
+	case <-t.stopped:
 		return false
 	}
-}
-
-// timeout is how long one of a flow's calls to a backend may take.
-func (r *runtime) timeout(flow string, backend *backend) time.Duration {
-	return backend.config.TimeoutIn(r.config.Flows[flow])
 }

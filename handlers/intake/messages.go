@@ -121,7 +121,7 @@ func (r *reader) message(doc *document.Document) (domain.Event, error) {
 			return domain.Event{}, err
 		}
 	}
-	accepted := &domain.MessageAccepted{Arrival: domain.Arrival{Version: r.version, Sequence: identity.Sequence, Envelope: r.envelopeOf(doc)}}
+	accepted := &domain.MessageAccepted{Arrival: domain.Arrival{Version: r.version, Sequence: identity.Sequence, Bytes: int32(len(doc.Bytes)), Envelope: r.envelopeOf(doc)}}
 	rand.Read(accepted.Seed[:])
 	if identity.ID != "" {
 		accepted.Digest = doc.Digest()

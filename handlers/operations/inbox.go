@@ -39,7 +39,7 @@ func filterOf(f wire.InboxFilter) (projections.InboxFilter, error) {
 
 func entryOf(entry domain.Entry, m wire.Message, evidence []byte) wire.Entry {
 	return wire.Entry{
-		Kind: entry.Kind, Number: m.Number, Flow: m.Flow, Group: m.Group, ID: m.ID, Step: entry.Step, Backend: entry.Backend,
+		Kind: entry.Kind, Number: m.Number, Flow: m.Flow, Group: m.Group, ID: m.ID, Step: entry.Step, Chunk: entry.Chunk, Backend: entry.Backend,
 		Since: entry.OpenedAt.UTC(), Cause: withExcerpt(entry.Cause, evidence), Fix: entry.Fix, Runbook: entry.Runbook,
 		InEffect: entry.InEffect, ConflictsWith: entry.With,
 	}

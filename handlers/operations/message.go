@@ -79,6 +79,7 @@ type teller struct {
 	engine  *engine.Engine
 	history *engine.History
 	bodies  steps.Bodies
+	scopes  steps.Scopes
 	events  []wire.Event
 	whole   *wire.Request          // the last request shown with its body
 	calls   map[stepCall]shownCall // the last call of each step
@@ -86,7 +87,7 @@ type teller struct {
 }
 
 type stepCall struct {
-	step string
+	step domain.StepRef
 	undo bool
 }
 
@@ -109,8 +110,8 @@ func (t *teller) add(m *domain.Message, e *domain.Event) {
 			shown.Reply = new(ContentOf(data.ContentType, body))
 		}
 	case *domain.StepStarted:
-		shown.Request = t.request(m, domain.Target{Index: data.Index, Undo: data.Undo})
-		t.remember(stepCall{data.Step, data.Undo}, shown)
+		shown.Request = t.request(m, domain.Target{Index: data.Index, Chunk: data.Chunk, Undo: data.Undo})
+		t.remember(stepCall{data.StepRef, data.Undo}, shown)
 	}
 	if exchange, target, ok := domain.ExchangeOf(e); ok {
 		shown.Request = t.request(m, target)
@@ -118,7 +119,7 @@ func (t *teller) add(m *domain.Message, e *domain.Event) {
 			shown.Reply = new(ContentOf(exchange.ContentType, body))
 			shown.Reply.Status = exchange.Status
 		}
-		t.remember(stepCall{exchange.Step, target.Undo}, shown)
+		t.remember(stepCall{exchange.StepRef, target.Undo}, shown)
 	}
 	t.events = append(t.events, shown)
 }
@@ -136,9 +137,11 @@ func (t *teller) request(m *domain.Message, target domain.Target) *wire.Request 
 		repeat.Repeat, repeat.Content = true, wire.Content{ContentType: repeat.ContentType}
 		return &repeat
 	}
-	env := steps.Scope(flow, t.history.Group, m, t.bodies)
-	env.Key = call.StepKey()
-	request, failure := steps.Request(steps.CallOf(flow, target), env)
+	scope, failure := t.scopes.Of(flow, t.history.Group, &call, t.bodies)
+	if failure != nil || (flow.Steps[target.Index].ForEach != nil && target.Chunk == 0) {
+		return nil
+	}
+	request, failure := steps.Request(steps.CallOf(flow, target), scope)
 	if failure != nil {
 		return nil
 	}
@@ -161,7 +164,7 @@ func (t *teller) lastCall(entry *domain.Entry) (*wire.Request, *wire.Content) {
 	if !needsCall(entry.Kind) {
 		return nil, nil
 	}
-	call := t.calls[stepCall{entry.Step, entry.Kind == domain.KindCleanup}]
+	call := t.calls[stepCall{entry.StepRef, entry.Kind == domain.KindCleanup}]
 	return call.request, call.reply
 }
 

@@ -103,11 +103,11 @@ func (s *Service) result(ctx context.Context, e *engine.Engine, history *engine.
 	if err != nil {
 		return wire.Sent{}, err
 	}
-	bodies, err := s.log.Bodies(ctx, steps.Needs(m))
+	bodies, err := s.log.Bodies(ctx, steps.Needs(nil, m, steps.End(flow)))
 	if err != nil {
 		return wire.Sent{}, err
 	}
-	result, err := steps.Outcome(flow, m, steps.Scope(flow, history.Group, m, bodies))
+	result, err := steps.Outcome(flow, m, steps.EnvOf(flow, history.Group, m, steps.End(flow), bodies))
 	if err != nil {
 		return wire.Sent{}, &wire.Problem{
 			Status: http.StatusBadGateway, Number: m.Number, State: m.State, Kind: domain.KindExpression,

@@ -28,6 +28,14 @@ func Plan(flow *config.Flow) *domain.Plan {
 		if step.Compensate != nil {
 			planned.UndoBackend, planned.Runbook = step.Compensate.Backend, step.Compensate.Runbook
 		}
+		if step.ForEach != nil {
+			planned.Parallel = step.ForEach.Parallel
+			step.ForEach = &config.ForEach{Items: step.ForEach.Items, Size: step.ForEach.Size}
+		}
+		if step.Batch != nil {
+			planned.Batch = domain.Batch{Size: step.Batch.Size, Wait: step.Batch.Wait}
+			step.Batch = &config.Batch{Body: step.Batch.Body}
+		}
 		// How a reply is judged or undone does not change the request, so mending that must not change its key.
 		step.Compensate, step.OkIf, step.Classify, step.OnStatus, step.Repeatable = nil, nil, nil, nil, true
 		planned.Request = step.Fingerprint()

@@ -35,38 +35,40 @@ func Wanted(step *config.Step, env *expr.Env) (bool, *ExpressionError) {
 }
 
 // Request builds a call's request. The same call and scope always give the same bytes.
-func Request(call *config.Call, env *expr.Env) (*backends.Request, *ExpressionError) {
+func Request(call *config.Call, scope *Scope) (*backends.Request, *ExpressionError) {
+	defer scope.lock()()
+	input, env := scope.Input, scope.Env
 	request := &backends.Request{Method: call.Method}
 	var err error
-	if request.Path, err = call.Path.Path(env.Message, env); err != nil {
+	if request.Path, err = call.Path.Path(input, env); err != nil {
 		return nil, &ExpressionError{"path", err}
 	}
 	switch {
 	case call.Body != nil:
 		request.ContentType = domain.JSONContent
-		if request.Body, err = call.Body.JSON(env.Message, env); err != nil {
+		if request.Body, err = call.Body.JSON(input, env); err != nil {
 			return nil, &ExpressionError{"body", err}
 		}
 	case call.Method != http.MethodGet && call.Method != http.MethodHead:
-		request.Body, request.ContentType = env.Message.Bytes, env.Message.ContentType
+		request.Body, request.ContentType = input.Bytes, input.ContentType
 	}
-	headers, failure := texts("headers", call.Headers, env)
+	headers, failure := texts("headers", call.Headers, scope)
 	if failure != nil {
 		return nil, failure
 	}
-	query, failure := texts("query", call.Query, env)
+	query, failure := texts("query", call.Query, scope)
 	request.Header, request.Query = http.Header(headers), url.Values(query)
 	return request, failure
 }
 
 // texts evaluates headers or query parameters. One that is null is left out.
-func texts(key string, expressions map[string]*expr.Expr, env *expr.Env) (map[string][]string, *ExpressionError) {
+func texts(key string, expressions map[string]*expr.Expr, scope *Scope) (map[string][]string, *ExpressionError) {
 	if len(expressions) == 0 {
 		return nil, nil
 	}
 	values := make(map[string][]string, len(expressions))
 	for _, name := range slices.Sorted(maps.Keys(expressions)) {
-		value, err := expressions[name].Scalar(env.Message, env)
+		value, err := expressions[name].Scalar(scope.Input, scope.Env)
 		if err == nil && (value.Kind == expr.Array || value.Kind == expr.Object) {
 			err = fmt.Errorf("the result is an %s, not text or a number: pick a field, or add `| tojson`", value.Kind)
 		}

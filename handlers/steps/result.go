@@ -3,6 +3,7 @@ package steps
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"millrace/domain"
 	"millrace/handlers/backends"
@@ -27,7 +28,7 @@ type Judge struct {
 	Call    *domain.Call
 	Flow    *config.Flow
 	Backend *config.Backend
-	Env     *expr.Env
+	Scope   *Scope
 }
 
 // Result classes a reply, or the lack of one.
@@ -35,28 +36,40 @@ func (j Judge) Result(got backends.Result) *domain.Result {
 	if got.Failure != nil {
 		return j.noReply(got.Failure)
 	}
-	call := CallOf(j.Flow, j.Call.Target)
-	result := &domain.Result{
-		Sent: true, Resent: got.Resent, Status: got.Status, Body: got.Body,
-		Class: domain.DefaultClass(got.Status, j.Call.Unknown || got.Resent),
+	result := j.unread(got)
+	if call := CallOf(j.Flow, j.Call.Target); call.Classify != nil || call.OkIf != nil {
+		j.inspect(call, result)
 	}
+	return j.explained(result, got)
+}
+
+func (j Judge) byStatus(got backends.Result) (class domain.Class, overridden bool) {
+	for _, rules := range [...]config.StatusRules{CallOf(j.Flow, j.Call.Target).OnStatus, j.Backend.OnStatus} {
+		if class, ruled := rules.Class(got.Status); ruled {
+			return class, true
+		}
+	}
+	return domain.DefaultClass(got.Status, j.Call.Unknown || got.Resent), false
+}
+
+// unread classes a reply by its status alone.
+func (j Judge) unread(got backends.Result) *domain.Result {
+	result := &domain.Result{Sent: true, Resent: got.Resent, Status: got.Status, Body: got.Body}
+	result.Class, result.Overridden = j.byStatus(got)
 	if len(got.Body) > 0 {
 		result.ContentType = cmp.Or(domain.MakeStorable(got.ContentType), "application/octet-stream")
 	}
-	for _, rules := range [...]config.StatusRules{j.Backend.OnStatus, call.OnStatus} {
-		if class, ruled := rules.Class(got.Status); ruled {
-			result.Class, result.Overridden = class, true
-		}
-	}
-	if call.Classify != nil || call.OkIf != nil {
-		j.inspect(call, result)
-	}
+	return result
+}
+
+// explained gives a failure its cause and fix.
+func (j Judge) explained(result *domain.Result, got backends.Result) *domain.Result {
 	if result.Class != domain.ClassOK && result.Cause == "" {
 		cause, fix := backends.Explain(got.Status)
 		if got.Status/100 == 2 {
 			cause, fix = fmt.Sprintf("the reply (%d) is classed as %s", got.Status, result.Class), "Read the reply, and mend what it complains of."
 		}
-		result.Cause, result.Fix = fmt.Sprintf("backend %s: %s", j.Backend.Name, cause), fix
+		result.Cause, result.Fix = j.clause(cause), fix
 	}
 	if result.Class != domain.ClassOK && result.Class != domain.ClassFail {
 		result.RetryAfter = got.RetryAfter
@@ -66,10 +79,11 @@ func (j Judge) Result(got backends.Result) *domain.Result {
 
 // inspect applies classify and ok_if.
 func (j Judge) inspect(call *config.Call, result *domain.Result) {
+	defer j.Scope.lock()()
 	reply := document.Stored(result.ContentType, result.Body, j.Flow.Arrays)
 	what := j.Call.Describe(j.Call.Plan)
 	if call.Classify != nil {
-		class, err := classify(call.Classify, result.Status, reply, j.Env)
+		class, err := classify(call.Classify, result.Status, reply, j.Scope.Env)
 		switch {
 		case err == nil:
 			result.Class, result.Overridden = cmp.Or(class, result.Class), result.Overridden || class != ""
@@ -84,7 +98,7 @@ func (j Judge) inspect(call *config.Call, result *domain.Result) {
 	if call.OkIf == nil || result.Class != domain.ClassOK {
 		return
 	}
-	if passed, err := call.OkIf.Bool(reply, j.Env); !passed {
+	if passed, err := call.OkIf.Bool(reply, j.Scope.Env); !passed {
 		result.Class, result.Unaccepted, result.Overridden = domain.ClassFail, true, true
 		result.Cause = fmt.Sprintf("backend %s answered %d, but the reply does not pass `ok_if` (%s)", j.Backend.Name, result.Status, call.OkIf)
 		if err != nil {
@@ -108,7 +122,7 @@ func classify(rule *expr.Expr, status int, reply *document.Document, env *expr.E
 }
 
 func (j Judge) noReply(failure *backends.Failure) *domain.Result {
-	result := &domain.Result{Sent: failure.Sent, Cause: fmt.Sprintf("backend %s: %s", j.Backend.Name, domain.MakeStorable(failure.Cause)), Fix: failure.Fix}
+	result := &domain.Result{Sent: failure.Sent, Cause: j.clause(failure.Cause), Fix: failure.Fix}
 	switch failure.Kind {
 	case backends.FailureName, backends.FailureConnect, backends.FailureCertificate:
 		result.Class = domain.ClassSuspend
@@ -123,4 +137,13 @@ func (j Judge) noReply(failure *backends.Failure) *domain.Result {
 		result.Cause, result.Fix = fmt.Sprintf("backend %s had not answered when the call was cut short", j.Backend.Name), ""
 	}
 	return result
+}
+
+// clause names the backend in one of its sentences, and leaves that open for more to follow.
+func (j Judge) clause(sentence string) string {
+	sentence = strings.TrimSuffix(domain.MakeStorable(sentence), ".")
+	if rest, named := strings.CutPrefix(sentence, "The backend "); named {
+		return "backend " + j.Backend.Name + " " + rest
+	}
+	return "backend " + j.Backend.Name + ": " + strings.ToLower(sentence[:1]) + sentence[1:]
 }

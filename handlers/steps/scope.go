@@ -1,6 +1,8 @@
 package steps
 
 import (
+	"sync"
+
 	"millrace/domain"
 	"millrace/internal/config"
 	"millrace/internal/document"
@@ -10,19 +12,54 @@ import (
 // Bodies holds the bodies of events, by position.
 type Bodies map[domain.Position][]byte
 
-// Needs lists the bodies that a message's expressions can see: its document, then its replies so far.
-func Needs(m *domain.Message) []domain.Position {
-	needs := []domain.Position{m.Document().Position}
-	for _, step := range m.Progress.Steps {
-		if step.Reply.Position != 0 {
-			needs = append(needs, step.Reply.Position)
+// Scope is what a call's expressions see.
+type Scope struct {
+	Input *document.Document // the message, or in a for_each step one chunk of it
+	Env   *expr.Env
+
+	// turn is held to evaluate, when the message is shared with other chunks' scopes.
+	turn *sync.Mutex
+}
+
+func (s *Scope) lock() (unlock func()) {
+	if s.turn == nil {
+		return func() {}
+	}
+	s.turn.Lock()
+	return s.turn.Unlock
+}
+
+// End is the target of a message that has been through all its steps.
+func End(flow *config.Flow) domain.Target { return domain.Target{Index: len(flow.Steps)} }
+
+// visible calls see with each step whose reply a target can read: the earlier
+// ones, and in a compensation the step or chunk that it undoes.
+func visible(m *domain.Message, target domain.Target, see func(index int, step domain.Step)) {
+	for i, step := range m.Progress.Steps {
+		switch {
+		case i < target.Index:
+			see(i, step)
+		case i == target.Index && target.Undo:
+			see(i, domain.Step{Effect: m.Progress.Effect(target)})
 		}
 	}
+}
+
+// Needs appends the bodies that a target's expressions can see: the document, then replies.
+func Needs(needs []domain.Position, m *domain.Message, target domain.Target) []domain.Position {
+	needs = append(needs, m.Document().Position)
+	visible(m, target, func(_ int, step domain.Step) {
+		for _, effect := range step.Effects() {
+			if effect.Reply.Position != 0 {
+				needs = append(needs, effect.Reply.Position)
+			}
+		}
+	})
 	return needs
 }
 
-// Scope builds what a message's expressions see, from the bodies that [Needs] lists.
-func Scope(flow *config.Flow, group string, m *domain.Message, bodies Bodies) *expr.Env {
+// EnvOf builds a target's variables, but for $key, from the bodies that [Needs] lists.
+func EnvOf(flow *config.Flow, group string, m *domain.Message, target domain.Target, bodies Bodies) *expr.Env {
 	stored := func(content domain.Content) *document.Document {
 		return document.Stored(content.Type, bodies[content.Position], flow.Arrays)
 	}
@@ -30,15 +67,39 @@ func Scope(flow *config.Flow, group string, m *domain.Message, bodies Bodies) *e
 	if m.Envelope != nil {
 		env.Headers = m.Headers
 	}
-	for i, step := range m.Progress.Steps {
-		if step.Reply.Position != 0 {
-			if env.Steps == nil {
-				env.Steps = map[string]*document.Document{}
-			}
-			env.Steps[flow.Steps[i].Name] = stored(step.Reply)
+	visible(m, target, func(i int, step domain.Step) {
+		if step.Split == nil && step.Reply.Position == 0 {
+			return
 		}
-	}
+		if env.Steps == nil {
+			env.Steps = map[string]*document.Document{}
+		}
+		if step.Split == nil {
+			env.Steps[flow.Steps[i].Name] = stored(step.Reply)
+			return
+		}
+		var replies []*document.Document
+		for _, chunk := range step.Split.Chunks {
+			replies = append(replies, stored(chunk.Reply))
+		}
+		env.Steps[flow.Steps[i].Name] = gather(replies)
+	})
 	return env
+}
+
+// gather makes an array of documents.
+func gather(parts []*document.Document) *document.Document {
+	size := 0
+	for _, part := range parts {
+		size += part.Size()
+	}
+	return document.Composed(size, func() (_ document.Value, err error) {
+		values := make([]any, len(parts))
+		for i := 0; i < len(parts) && err == nil; i++ {
+			values[i], err = parts[i].Value()
+		}
+		return values, err
+	})
 }
 
 // Outcome is the result of a completed message: the flow's `result`, or else the last reply.

@@ -47,6 +47,7 @@ func (c flowCheck) checkStep(f field, index int) {
 	checkKnown(f.get("pool"), "pool", step.Pool, c.config.Pools)
 	c.checkExpression(f.get("when"), step.When, index)
 	c.checkCall(f, &step.Call, index)
+	c.checkVolume(f, step)
 	if step.Compensate == nil {
 		return
 	}

@@ -11,7 +11,8 @@ type Config struct {
 	Flows    map[string]*Flow
 	Tokens   map[string]Token
 
-	concealed map[string]bool // keys that Public hides, beyond those that are always secret
+	sources   map[string]field // of the backends, for RefreshBackend
+	concealed map[string]bool  // keys that Public hides, beyond those that are always secret
 }
 
 // DefaultPool makes the calls of flows that name no pool.

@@ -81,13 +81,15 @@ func decodeOrder(f field) Order {
 var callKeys = []string{"backend", "method", "path", "query", "headers", "body", "ok_if", "classify", "on_status"}
 
 func decodeStep(f field, flowPool string) Step {
-	f.section(slices.Concat([]string{"name", "pool", "when", "repeatable", "compensate"}, callKeys)...)
+	f.section(slices.Concat([]string{"name", "pool", "when", "repeatable", "batch", "for_each", "compensate"}, callKeys)...)
 	f.get("backend").required("name the backend that this step calls")
 	step := Step{
 		Name:       f.get("name").required("name the step, like name: deliver").textOr(""),
 		Pool:       f.get("pool").textOr(flowPool),
 		When:       f.get("when").expression(expr.Step),
 		Repeatable: f.get("repeatable").boolean(true),
+		Batch:      decodeBatch(f.get("batch")),
+		ForEach:    decodeForEach(f.get("for_each")),
 		Call:       decodeCall(f, ""),
 	}
 	if undo := f.get("compensate"); undo.set() {

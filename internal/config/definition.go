@@ -110,6 +110,12 @@ func (s *Step) describe() object {
 	o["name"] = s.Name
 	o["repeatable"] = s.Repeatable
 	o.putExpression("when", s.When)
+	if s.Batch != nil {
+		o["batch"] = s.Batch.describe()
+	}
+	if s.ForEach != nil {
+		o["for_each"] = s.ForEach.describe()
+	}
 	if s.Compensate != nil {
 		undo := s.Compensate.describe()
 		undo.putIf(s.Compensate.Runbook != "", "runbook", s.Compensate.Runbook)

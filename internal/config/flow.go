@@ -45,6 +45,8 @@ type Step struct {
 	Pool       string // the step's own, or else the flow's
 	When       *expr.Expr
 	Repeatable bool
+	Batch      *Batch
+	ForEach    *ForEach
 	Call
 	Compensate *Compensation
 }

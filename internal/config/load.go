@@ -95,13 +95,14 @@ func (d *decoder) config(root field) *Config {
 		Pools:     map[string]Pool{DefaultPool: {Workers: defaultWorkers}},
 		Backends:  map[string]*Backend{},
 		Flows:     map[string]*Flow{},
+		sources:   map[string]field{},
 		concealed: d.concealed,
 	}
 	for _, f := range top.get("pools").named() {
 		c.Pools[f.key] = Pool{Workers: f.section("workers").get("workers").count(defaultWorkers)}
 	}
 	for _, f := range top.get("backends").named() {
-		c.Backends[f.key] = decodeBackend(f)
+		c.Backends[f.key], c.sources[f.key] = decodeBackend(f), f
 	}
 	flows := top.get("flows")
 	flows.recorded = true

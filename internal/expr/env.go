@@ -21,6 +21,8 @@ const (
 	Intake Scope = iota
 	// Step is the scope of a flow's steps and result.
 	Step
+	// Bare has no variables: it is the scope of a batch, which belongs to no one message.
+	Bare
 )
 
 const (
@@ -29,10 +31,14 @@ const (
 )
 
 func (s Scope) variables() []string {
-	if s == Intake {
+	switch s {
+	case Bare:
+		return nil
+	case Intake:
 		return []string{messageVariable, "$headers"}
+	default:
+		return []string{messageVariable, stepsVariable, "$id", "$group", "$number", "$accepted_at", "$key", "$headers"}
 	}
-	return []string{messageVariable, stepsVariable, "$id", "$group", "$number", "$accepted_at", "$key", "$headers"}
 }
 
 // Env holds the values of variables. Only those that an expression mentions are built.

@@ -45,6 +45,7 @@ type Entry struct {
 	Group    string        `json:"group"`
 	ID       string        `json:"id"`
 	Step     string        `json:"step"`
+	Chunk    int           `json:"chunk,omitempty"`
 	Backend  string        `json:"backend"`
 	Since    time.Time     `json:"since"`
 	Cause    string        `json:"cause"`

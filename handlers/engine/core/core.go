@@ -18,6 +18,7 @@ import (
 type Core struct {
 	state      *domain.State
 	newBreaker func(backend string, failures int) domain.Breaker
+	workers    map[string]int // as configured, by pool
 	configured bool
 	stopping   bool
 
@@ -30,7 +31,8 @@ type Core struct {
 	touched   []*runner // their next call must be looked at again
 	undecided []*runner // they may need a decision
 	control   []*controlRequest
-	inFlight  []func() // what follows the commit of the last decisions
+	deciding  []*runner // their decision is on its way to the log
+	inFlight  []func()  // what follows the commit of the last decisions
 
 	timers    timeline[*runner]
 	deadlines timeline[domain.Number]
@@ -42,15 +44,17 @@ type Core struct {
 // runner is the volatile side of one group that has work.
 type runner struct {
 	group    *domain.Group
-	job      *Job // out with a worker, or back and not yet committed
+	items    []*Item // out with a worker, or back and not yet committed; several only for chunks
 	requests []*groupRequest
 	expired  []domain.Number
 	wanted   wantedStep
 	timerAt  domain.Time
 
 	seat
-	gate    *gate // the backend that its next call is for
-	waiting int32 // what it adds to that gate's count
+	gate       *gate // the backend that its next call is for
+	waiting    int32 // what it adds to that gate's count
+	out        int32 // items out with a worker
+	batchLimit int32 // the largest batch that it may join since one failed; zero for any
 
 	deciding, isTouched, isUndecided bool
 }
@@ -79,6 +83,11 @@ func (c *Core) Applied(e *domain.Event, g *domain.Group) {
 	case *domain.BackendResumed:
 		if gate := c.gates[data.Backend]; gate != nil {
 			c.reopen(gate, e.Time)
+		}
+	case *domain.PoolResized, *domain.FlowTuned:
+		c.applyLimits()
+		if tuned, ok := data.(*domain.FlowTuned); ok && tuned.Window != nil {
+			c.touchAll()
 		}
 	case *domain.MessageAccepted, *domain.MessageRetried, *domain.StepResolved:
 		c.watchDeadline(c.state.Message(e.Message))
@@ -178,24 +187,22 @@ func (c *Core) review(r *runner, now domain.Time) {
 		c.askDecision(r)
 		wakeAt = 0
 	}
-	target, needsCall := c.state.NextTarget(g)
-	c.countWaiting(r, target, needsCall)
-	switch active := g.Active(); {
-	case r.job != nil || r.deciding || active == nil:
-		r.leaveLane()
-	case !needsCall:
+	need, needsCall := c.state.NextCall(g, r.running())
+	c.countWaiting(r, need.Target, needsCall)
+	switch {
+	case !needsCall && g.Active() != nil && len(r.items) == 0 && !r.deciding:
 		r.leaveLane()
 		c.askDecision(r)
-	case g.PausedAt != 0:
+	case !needsCall || need.Busy || r.deciding || g.PausedAt != 0:
 		r.leaveLane()
-	case active.Progress.Try.Due > now:
+	case need.Due > now:
 		r.leaveLane()
-		wakeAt = domain.Sooner(wakeAt, active.Progress.Try.Due)
+		wakeAt = domain.Sooner(wakeAt, need.Due)
 	default:
-		c.laneFor(r, target).join(r, now)
+		c.laneFor(r, need.Target).join(r, need.Target, now)
 	}
 	switch {
-	case g.Pending() == 0 && g.LowestParked() == nil && r.job == nil && !r.deciding && !r.isUndecided:
+	case g.Pending() == 0 && g.LowestParked() == nil && len(r.items) == 0 && !r.deciding && !r.isUndecided:
 		r.timerAt = 0
 		delete(c.runners, g.Key)
 	case wakeAt != 0 && (r.timerAt == 0 || wakeAt < r.timerAt):

@@ -23,8 +23,10 @@ func (c *Core) Decide(now domain.Time) []domain.Event {
 	for ; taken < len(c.undecided) && len(events) < roundEvents && bytes < roundBytes; taken++ {
 		r := c.undecided[taken]
 		r.isUndecided = false
-		if r.job != nil && r.job.result != nil {
-			bytes += len(r.job.result.Body)
+		for _, item := range r.items {
+			if item.result != nil {
+				bytes += len(item.result.Body)
+			}
 		}
 		before := len(events)
 		if events = c.decideGroup(events, r, now); len(events) == before {
@@ -37,6 +39,19 @@ func (c *Core) Decide(now domain.Time) []domain.Event {
 
 // Committed says that the events of the last [Core.Decide] have been applied.
 func (c *Core) Committed() {
+	for _, r := range c.deciding {
+		r.deciding = false
+		r.items = slices.DeleteFunc(r.items, func(item *Item) bool {
+			if item.recorded {
+				c.unrecorded.jobs--
+				c.unrecorded.bytes -= len(item.result.Body)
+			}
+			return item.recorded
+		})
+		c.touch(r)
+	}
+	clear(c.deciding)
+	c.deciding = c.deciding[:0]
 	for _, follow := range c.inFlight {
 		follow()
 	}
@@ -62,44 +77,56 @@ func (c *Core) decideControl(now domain.Time) (events []domain.Event, alone bool
 	return nil, false
 }
 
-// decideGroup adds one decision for a group. A call's outcome and the
-// resequencer touch different messages, so they can share it; an action or a
-// deadline may touch any, and goes alone.
+// decideGroup adds one decision for a group. Calls and the resequencer touch
+// different messages, so they can share it; an action or a deadline may touch
+// any, and goes alone.
 func (c *Core) decideGroup(events []domain.Event, r *runner, now domain.Time) []domain.Event {
-	job := r.job
-	switch {
-	case job != nil && job.result != nil:
-		events = append(events, c.state.DecideOutcome(r.group, &job.Call, job.result, job.verdict, now)...)
-		c.inFlight = append(c.inFlight, func() {
-			c.unrecorded.jobs--
-			c.unrecorded.bytes -= len(job.result.Body)
-			r.job = nil
-			c.touch(r)
-		})
-	case job != nil && job.announce != nil:
-		events = append(events, domain.DecideStart(&job.Call))
-		c.inFlight, job.announce = append(c.inFlight, job.announce), nil
-	default:
-		decided := c.decideRequests(r, now)
-		if len(decided) == 0 {
-			decided = c.decideProgress(r, now)
-		}
-		if len(decided) > 0 {
-			r.deciding = true
-			r.leaveLane()
-			c.inFlight = append(c.inFlight, func() {
-				r.deciding = false
-				c.touch(r)
-			})
-			return append(events, decided...)
-		}
+	decided := c.decideCalls(r, now)
+	alone := len(decided) == 0
+	if alone {
+		decided = c.decideRequests(r, now)
+	}
+	if len(decided) == 0 {
+		decided = c.decideProgress(r, now)
+	}
+	if len(decided) > 0 {
+		r.deciding = true
+		r.leaveLane()
+		c.deciding = append(c.deciding, r)
+	}
+	if events = append(events, decided...); alone && len(decided) > 0 {
+		return events
 	}
 	return append(events, c.state.DecideOrder(r.group, now)...)
 }
 
+// decideCalls records the calls that are about to be made, and those that have come back.
+func (c *Core) decideCalls(r *runner, now domain.Time) (events []domain.Event) {
+	var back [1]domain.Outcome
+	outcomes := back[:0]
+	for _, item := range r.items {
+		switch {
+		case item.announce != nil:
+			events = append(events, domain.DecideStart(&item.Call))
+			c.inFlight, item.announce = append(c.inFlight, item.announce), nil
+		case item.result != nil:
+			item.recorded = true
+			outcomes = append(outcomes, domain.Outcome{Call: &item.Call, Result: item.result, Verdict: item.verdict})
+		}
+	}
+	if len(outcomes) == 0 {
+		return events
+	}
+	decided := c.state.DecideOutcomes(r.group, outcomes, len(outcomes) < len(r.items), now)
+	if events == nil {
+		return decided
+	}
+	return append(events, decided...)
+}
+
 // decideProgress moves on the messages that need no call: those past their deadline, and a stalled active one.
 func (c *Core) decideProgress(r *runner, now domain.Time) (events []domain.Event) {
-	if _, needsCall := c.state.NextTarget(r.group); !needsCall && r.group.Active() != nil {
+	if _, needsCall := c.state.NextCall(r.group, nil); !needsCall && r.group.Active() != nil {
 		r.expired = append(r.expired, r.group.Active().Number)
 	}
 	slices.Sort(r.expired)

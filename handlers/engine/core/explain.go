@@ -10,9 +10,9 @@ import (
 func (c *Core) WaitingFor(m *domain.Message, now domain.Time) domain.Waiting {
 	r := c.runners[m.Key()]
 	if r != nil && r.calling(m) {
-		job := r.job
-		detail := fmt.Sprintf("%s is calling backend %s", job.Describe(job.Plan), job.Backend(job.Plan))
-		return domain.Waiting{Reason: domain.WaitCall, Detail: detail, Since: job.startedAt}
+		item := r.items[0]
+		detail := fmt.Sprintf("%s is calling backend %s", item.Describe(item.Plan), item.Backend(item.Plan))
+		return domain.Waiting{Reason: domain.WaitCall, Detail: detail, Since: item.startedAt}
 	}
 	if waiting, held := c.state.WaitingFor(m, now); held {
 		return waiting
@@ -21,15 +21,32 @@ func (c *Core) WaitingFor(m *domain.Message, now domain.Time) domain.Waiting {
 		return domain.Waiting{Reason: domain.WaitPool, Detail: "its next step is being recorded", Since: m.Progress.Try.ReadyAt}
 	}
 	l := r.lane
-	waiting := domain.Waiting{Reason: domain.WaitPool, Since: r.queuedAt}
-	switch {
-	case l.limit.full():
-		waiting.Detail = fmt.Sprintf("flow %s is running its max_groups of %d", l.flow, l.limit.max)
-	case l.gate != nil && !l.gate.admit(c.state.Control.Backend(l.gate.health.Name), now).open:
-		waiting.Reason = domain.WaitBackend
-		waiting.Detail = fmt.Sprintf("backend %s is at its max_calls or its rate, or is being eased back in after an outage", l.gate.health.Name)
-	default:
-		waiting.Detail = fmt.Sprintf("step %s waits for a worker of pool %s, where %d of %d are busy", l.step, l.pool.name, l.pool.busy, l.pool.workers)
+	reason, detail := c.obstacle(l, now)
+	if detail == "" {
+		detail = fmt.Sprintf("step %s waits for a worker of pool %s, where %d of %d are busy", l.step, l.pool.name, l.pool.busy, l.pool.workers)
 	}
-	return waiting
+	return domain.Waiting{Reason: reason, Detail: detail, Since: r.queuedAt}
+}
+
+// obstacle says what holds a lane back. The detail is empty if it is only the want of a worker.
+func (c *Core) obstacle(l *lane, now domain.Time) (reason domain.WaitReason, detail string) {
+	switch {
+	case c.state.Control.Flows[l.flow].Paused != 0:
+		return domain.WaitPaused, fmt.Sprintf("flow %s is paused", l.flow)
+	case l.limit.full():
+		return domain.WaitPool, fmt.Sprintf("flow %s is running its max_groups of %d", l.flow, l.limit.max)
+	case l.gate == nil:
+		return domain.WaitPool, ""
+	}
+	name := l.gate.health.Name
+	switch backend := c.state.Control.Backend(name); {
+	case backend.State != domain.BackendActive:
+		return domain.WaitBackend, fmt.Sprintf("backend %s is %s", name, backend.State)
+	case !l.gate.admit(backend, now).open:
+		return domain.WaitBackend, fmt.Sprintf("backend %s is at its max_calls or its rate, or is being eased back in after an outage", name)
+	case l.fillsUntil() > now:
+		return domain.WaitPool, fmt.Sprintf("step %s waits for its batch to fill", l.step)
+	default:
+		return domain.WaitPool, ""
+	}
 }

@@ -86,3 +86,9 @@ func (c *Core) Waiting(backend string) int {
 	}
 	return 0
 }
+
+// suspect reports whether a lane's backend is down, or only just back.
+func (c *Core) suspect(l *lane) bool {
+	g := l.gate
+	return g != nil && (c.state.Control.Backend(g.health.Name).State != domain.BackendActive || (g.ramp > 0 && g.ramp < l.pool.workers))
+}

@@ -2,40 +2,57 @@ package core
 
 import "millrace/domain"
 
-// Job is a call out with a worker, which must bring it back through
-// [Core.Finished] or, for a condition that holds, [Core.Wanted].
+// batchBytes bounds the documents that share one call.
+const batchBytes = 4 << 20
+
+// Job is one worker's task: a call for one message or, in a batch, for several.
+// The worker must bring it back through [Core.Finished], [Core.Refused] or [Core.Wanted].
 type Job struct {
+	Items []*Item
+	// Prepare asks only whether the step is wanted and how it is split, which needs no backend.
+	Prepare bool
+
+	lane  *lane
+	spell int
+}
+
+// Item is one message's part in a job.
+type Item struct {
 	domain.Call
-	// Condition asks only whether the step is wanted, which needs no backend.
-	Condition bool
 
 	runner    *runner
-	lane      *lane
-	spell     int
 	startedAt domain.Time
 	announce  func()
 	result    *domain.Result
 	verdict   domain.Verdict
+	recorded  bool // its outcome is on its way to the log
 }
 
-// Destination says where a job's call went, so that a wrong address can be recognised.
-type Destination struct {
-	Address domain.Address
-	Where   string // the same, for people
-}
+// Lead is the job's first item, whose step and backend all the others share.
+func (j *Job) Lead() *Item { return j.Items[0] }
 
-// start gives a worker to the head of a lane, unless its message has just expired.
+// start gives a worker to the head of a lane. It returns nil if that message has just expired.
 func (c *Core) start(l *lane, probe bool, now domain.Time) *Job {
-	r := l.head(probe || (l.gate != nil && l.gate.ramp > 0 && l.gate.ramp < l.pool.workers))
-	r.leaveLane()
-	target, _ := c.state.NextTarget(r.group)
-	job := &Job{Call: c.state.CallFor(r.group, target), Condition: l.gate == nil, runner: r, lane: l, startedAt: now}
-	if job.Deadline != 0 && job.Deadline <= now {
-		r.expired = append(r.expired, job.Message.Number)
-		c.askDecision(r)
+	job := &Job{Prepare: l.gate == nil, lane: l}
+	suspect := c.suspect(l)
+	size, bytes := max(l.batch.Size, 1), 0
+	if probe {
+		size = 1
+	}
+	for r := l.head(suspect); r != nil && len(job.Items) < size && bytes < batchBytes && l.admits(r); r = l.head(suspect) {
+		if r.batchLimit > 0 {
+			if size = min(size, int(r.batchLimit)); len(job.Items) >= size {
+				break
+			}
+		}
+		if item := c.board(l, r, now); item != nil {
+			job.Items, bytes = append(job.Items, item), bytes+int(item.Message.Bytes)
+		}
+	}
+	if len(job.Items) == 0 {
 		return nil
 	}
-	r.job, job.Probe = job, probe
+	job.Lead().Probe = probe
 	if l.gate != nil {
 		l.gate.enter(probe, now)
 		job.spell = l.gate.spell
@@ -46,56 +63,70 @@ func (c *Core) start(l *lane, probe bool, now domain.Time) *Job {
 	return job
 }
 
+// board takes a runner out of its lane, and describes its call.
+func (c *Core) board(l *lane, r *runner, now domain.Time) *Item {
+	waited := now.Sub(r.queuedAt)
+	r.leaveLane()
+	need, _ := c.state.NextCall(r.group, r.running())
+	item := &Item{Call: c.state.CallFor(r.group, need.Target), runner: r, startedAt: now}
+	if item.Deadline != 0 && item.Deadline <= now {
+		r.expired = append(r.expired, item.Message.Number)
+		c.askDecision(r)
+		return nil
+	}
+	l.times.wait.add(waited, now)
+	if r.out++; r.out == 1 {
+		l.limit.running++
+	}
+	r.items = append(r.items, item)
+	if item.Chunk > 0 {
+		// Its next chunk may go too. Under max_groups it goes first, or the groups that are kept out would block it.
+		if c.review(r, now); r.lane != nil && l.limit.max > 0 {
+			r.bringUp()
+		}
+	}
+	return item
+}
+
+func (r *runner) running() (targets []domain.Target) {
+	for _, item := range r.items {
+		targets = append(targets, item.Target)
+	}
+	return targets
+}
+
 func (c *Core) occupy(l *lane, by int) {
 	c.running += by
 	l.busy += by
 	l.pool.busy += by
-	l.limit.running += by
 	*l.share += by
 }
 
-// Announce has a job's [domain.StepStarted] committed, and then calls committed.
+// release frees a job's worker.
+func (c *Core) release(job *Job, now domain.Time) {
+	l := job.lane
+	c.occupy(l, -1)
+	if l.gate != nil {
+		l.gate.leave(job.Lead().Probe)
+	}
+	for _, item := range job.Items {
+		l.times.work.add(now.Sub(item.startedAt), now)
+		if item.runner.out--; item.runner.out == 0 {
+			l.limit.running--
+		}
+	}
+}
+
+// Announce has the [domain.StepStarted] of a job's only item committed, and then calls committed.
 func (c *Core) Announce(job *Job, committed func()) {
-	job.announce = committed
-	c.askDecision(job.runner)
+	job.Lead().announce = committed
+	c.askDecision(job.Lead().runner)
 }
 
 // Wanted brings back a condition that holds. The step's call now waits for its backend.
-func (c *Core) Wanted(job *Job) {
-	r := job.runner
-	c.occupy(job.lane, -1)
-	r.job, r.wanted = nil, wanted(job.Message, job.Target)
-	c.touch(r)
-}
-
-// Finished brings back a job with its result. The worker is free at once; the
-// group goes on when the outcome is committed.
-func (c *Core) Finished(job *Job, result *domain.Result, to Destination, now domain.Time) {
-	c.occupy(job.lane, -1)
-	c.unrecorded.jobs++
-	c.unrecorded.bytes += len(result.Body)
-	job.result = result
-	c.askDecision(job.runner)
-
-	g := c.gates[job.Backend(job.Plan)]
-	stale := job.spell != g.spell
-	if !job.Condition {
-		g.leave(job.Probe)
-	}
-	in := domain.Circumstances{Where: to.Where}
-	in.Outage = stale || g.reports > 0 || c.state.Control.Backend(g.health.Name).State != domain.BackendActive
-	unconfirmed := !job.Undo && to.Address != "" && !c.state.Control.Confirmed[to.Address]
-	if unconfirmed && c.state.IsCurrent(&job.Call) {
-		in.Unconfirmed = to.Address
-	}
-	var report *domain.Report
-	job.verdict, report = g.health.Judge(&job.Call, result, in, now)
-	if report != nil && !stale {
-		g.reports++
-		c.Control(*report, domain.Actor{}, func(error) { g.reports-- })
-	}
-	if unconfirmed && result.Class == domain.ClassOK && !result.Skipped {
-		confirmed := domain.BackendConfirmed{Backend: g.health.Name, Step: job.Step().Name, Address: to.Address}
-		c.Control(domain.Confirm{Flow: job.lane.flow, BackendConfirmed: confirmed}, domain.Actor{}, func(error) {})
-	}
+func (c *Core) Wanted(job *Job, now domain.Time) {
+	c.release(job, now)
+	item := job.Lead()
+	item.runner.items, item.runner.wanted = nil, wanted(item.Message, item.Target)
+	c.touch(item.runner)
 }

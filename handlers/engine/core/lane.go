@@ -6,13 +6,16 @@ import "millrace/domain"
 type laneKey struct {
 	flow, step string
 	undo       bool
+	batched    *domain.Plan // only messages under the same steps can share a call
 	pool       *pool
-	gate       *gate // nil for conditions, which need no backend
+	gate       *gate // nil for preparing a step, which needs no backend
 }
 
 // lane queues the groups whose next call is one step of one flow.
 type lane struct {
 	laneKey
+	batch domain.Batch
+	times struct{ wait, work timing }
 	limit *flowLimit
 	share *int // the pool's workers that its backend holds
 	// Those whose call has failed before wait apart, so that a probe can prefer an untried message.
@@ -35,8 +38,12 @@ func (c *Core) laneFor(r *runner, target domain.Target) *lane {
 	m := r.group.Active()
 	step := &c.state.PlanOf(m).Steps[target.Index]
 	key := laneKey{flow: r.group.Key.Flow, step: step.Name, undo: target.Undo, pool: c.poolFor(r.group.Key.Flow, step), gate: r.gate}
-	if step.Conditional && !target.Undo && r.wanted != wanted(m, target) {
+	switch {
+	case target.Undo || target.Chunk > 0:
+	case step.Parallel > 0 || (step.Conditional && r.wanted != wanted(m, target)):
 		key.gate = nil
+	case step.Batch.Size > 0:
+		key.batched = c.state.PlanOf(m)
 	}
 	l := c.lanes[key]
 	if l == nil {
@@ -44,6 +51,9 @@ func (c *Core) laneFor(r *runner, target domain.Target) *lane {
 			key.pool.shares[key.gate] = new(int)
 		}
 		l = &lane{laneKey: key, limit: c.flow(key.flow), share: key.pool.shares[key.gate]}
+		if key.batched != nil {
+			l.batch = step.Batch
+		}
 		c.lanes[key], key.pool.lanes = l, append(key.pool.lanes, l)
 	}
 	return l
@@ -54,13 +64,13 @@ func wanted(m *domain.Message, target domain.Target) wantedStep {
 }
 
 // join queues a runner, which keeps its place if it has one here.
-func (l *lane) join(r *runner, now domain.Time) {
+func (l *lane) join(r *runner, target domain.Target, now domain.Time) {
 	if r.lane == l {
 		return
 	}
 	r.leaveLane()
 	q := &l.untried
-	if r.group.Active().Progress.Try.FailedAt != 0 {
+	if r.group.Active().Progress.TryOf(target).FailedAt != 0 {
 		q = &l.tried
 	}
 	r.seat = seat{lane: l, queue: q, previous: q.last, queuedAt: now}
@@ -99,4 +109,29 @@ func (l *lane) head(suspect bool) *runner {
 		return untried
 	}
 	return tried
+}
+
+// admits reports whether max_groups lets a runner have a call out.
+func (l *lane) admits(r *runner) bool { return r.out > 0 || !l.limit.full() }
+
+// fillsUntil is how long a lane that is not empty waits for a fuller batch, or never.
+func (l *lane) fillsUntil() domain.Time {
+	if l.queued >= l.batch.Size || l.tried.first != nil {
+		return 0
+	}
+	return l.untried.first.queuedAt.Add(l.batch.Wait)
+}
+
+// bringUp moves a runner to the head of its queue.
+func (r *runner) bringUp() {
+	seat := r.seat
+	r.leaveLane()
+	seat.previous, seat.next = nil, seat.queue.first
+	if r.seat = seat; seat.next == nil {
+		seat.queue.last = r
+	} else {
+		seat.next.previous = r
+	}
+	seat.queue.first = r
+	seat.lane.queued++
 }

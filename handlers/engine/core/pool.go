@@ -48,7 +48,11 @@ func (c *Core) dispatch(now domain.Time) (jobs []*Job, wakeAt domain.Time) {
 // choose picks the lane that gets the pool's next worker.
 func (c *Core) choose(p *pool, now domain.Time) (best *lane, probe bool, retryAt domain.Time) {
 	for _, l := range p.lanes {
-		if l.queued == 0 || !p.hasRoomFor(l) || l.limit.full() || c.state.Control.Flows[l.flow].Paused != 0 {
+		if l.queued == 0 || !p.hasRoomFor(l) || !l.admits(l.head(c.suspect(l))) || c.state.Control.Flows[l.flow].Paused != 0 {
+			continue
+		}
+		if until := l.fillsUntil(); until > now {
+			retryAt = domain.Sooner(retryAt, until)
 			continue
 		}
 		answer := admission{open: true}

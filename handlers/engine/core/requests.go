@@ -101,6 +101,7 @@ func (c *Core) decideRequest(r *runner, request *groupRequest, now domain.Time) 
 	return c.state.DecideAction(m, request.onMessage, request.by, r.calling(m), now)
 }
 
+// calling reports whether a call of the message is out, or back and not yet on record.
 func (r *runner) calling(m *domain.Message) bool {
-	return r.job != nil && r.job.Message.Number == m.Number
+	return len(r.items) > 0 && r.items[0].Message.Number == m.Number
 }

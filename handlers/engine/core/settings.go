@@ -44,14 +44,20 @@ func (c *Core) Configure(settings Settings) {
 		}
 	}
 	slices.SortFunc(c.pools, func(a, b *pool) int { return cmp.Compare(a.name, b.name) })
-	for _, p := range c.pools {
-		p.workers = settings.Workers[p.name]
-	}
+	c.workers = settings.Workers
+	c.applyLimits()
 	c.markShared()
-	for name := range c.state.Control.Flows {
-		c.flow(name).max = c.state.Current(name).MaxGroups
-	}
 	c.touchAll()
+}
+
+// applyLimits sizes the pools and flows as configured, or as the log has overridden that since.
+func (c *Core) applyLimits() {
+	for _, p := range c.pools {
+		p.workers = cmp.Or(c.state.Control.Workers[p.name], c.workers[p.name])
+	}
+	for name := range c.state.Control.Flows {
+		c.flow(name).max = c.state.MaxGroups(name)
+	}
 }
 
 // markShared finds the pools that serve more than one backend.
@@ -94,7 +100,7 @@ func (c *Core) poolFor(flow string, step *domain.PlanStep) *pool {
 	return c.pool(defaultPool)
 }
 
-// flowLimit holds a flow to its max_groups. A group has one call at a time, so it counts calls.
+// flowLimit holds a flow to its max_groups. It counts the groups that have a call out.
 type flowLimit struct{ max, running int }
 
 func (c *Core) flow(name string) *flowLimit {
