@@ -11,6 +11,8 @@ import (
 	"net"
 	"strings"
 	"syscall"
+
+	"github.com/valyala/fasthttp"
 )
 
 // peer is a server as failures speak of it.
@@ -34,32 +36,26 @@ func cancelled(sent bool) *Failure {
 	}
 }
 
-// closedBeforeFirstStream is net/http's unexported error for an HTTP/2 connection that ended before any request.
-const closedBeforeFirstStream = "http2: client conn could not be established"
-
 // failure explains an error of the transport, or of reading a reply.
-func (h *HTTP) failure(ctx context.Context, err error, seen *progress, request *Request) *Failure {
+func (h *HTTP) failure(ctx context.Context, err error, seen progress, request *Request) *Failure {
 	backend := peer{withoutQuery(h.address), "url", h.secrets}
-	connections := seen.connections.Load()
 	var failure *Failure
 	switch {
-	case errors.Is(err, errTooLarge):
+	case errors.Is(err, fasthttp.ErrBodyTooLarge):
 		failure = &Failure{
 			Kind:  FailureTooLarge,
 			Cause: fmt.Sprintf("The reply from %s is larger than %d MiB.", backend.name, MaxReply>>20),
 			Fix:   "Have the backend answer with less, or check that the step calls the right path.",
 		}
-	case ctx.Err() != nil && !errors.Is(context.Cause(ctx), errTimeout):
+	case ctx.Err() != nil:
 		failure = cancelled(false)
-	case connections == 0 && strings.HasPrefix(err.Error(), "net/http: invalid "):
-		failure = badRequest("The method or a header is not valid in HTTP.")
-	case !seen.connected.Load():
+	case !seen.connected:
 		failure = backend.unreachable(err)
-	case refusedOurCertificate(err) || err.Error() == closedBeforeFirstStream:
+	case refusedOurCertificate(err):
 		// In TLS 1.3 the refusal comes after the client has begun to write, but the server has read none of it.
 		failure = backend.unreachable(err)
-		connections--
-	case ctx.Err() != nil:
+		seen.copies--
+	case seen.timedOut:
 		failure = &Failure{
 			Kind:  FailureTimeout,
 			Cause: fmt.Sprintf("No whole reply came from %s within %s.", backend.name, cmp.Or(request.Timeout, h.timeout)),
@@ -72,7 +68,7 @@ func (h *HTTP) failure(ctx context.Context, err error, seen *progress, request *
 			Fix:   "Look in the backend's log, and in that of any proxy on the way. Check that url has the right scheme and port.",
 		}
 	}
-	failure.Sent = connections > 0
+	failure.Sent = seen.copies > 0
 	return failure
 }
 
@@ -140,6 +136,9 @@ func (p peer) detail(err error) string {
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return "it was closed from the other side"
+	}
+	if strings.Contains(err.Error(), "response headers") { // the rest of the text quotes the reply
+		return "its reply is not valid HTTP"
 	}
 	return p.secrets.describe(err)
 }

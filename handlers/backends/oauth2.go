@@ -20,7 +20,7 @@ import (
 
 // accessToken is a token as calls use it.
 type accessToken struct {
-	header  []string
+	header  string
 	renewAt time.Time // zero if it does not expire
 	secrets redactor
 }
@@ -99,10 +99,10 @@ func (s *tokenSource) fetch() (*accessToken, error) {
 		return nil, err
 	}
 	token := &accessToken{
-		header:  []string{granted.Type() + " " + granted.AccessToken},
+		header:  granted.Type() + " " + granted.AccessToken,
 		secrets: newRedactor([]string{granted.AccessToken}),
 	}
-	if !httpguts.ValidHeaderFieldValue(token.header[0]) {
+	if !httpguts.ValidHeaderFieldValue(token.header) {
 		return nil, errors.New("its token holds a control character")
 	}
 	if !granted.Expiry.IsZero() {

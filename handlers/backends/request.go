@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/valyala/fasthttp"
 	"golang.org/x/net/http/httpguts"
 
 	"millrace/internal/config"
@@ -19,23 +20,20 @@ func badRequest(cause string) *Failure {
 	return &Failure{Kind: FailureBadRequest, Cause: cause, Fix: "Correct the step or the message, then retry it."}
 }
 
-// target joins the request's path and query to the backend's URL.
-func (h *HTTP) target(request *Request) (*url.URL, *Failure) {
-	if request.Path == "" && len(request.Query) == 0 {
-		return &h.base, nil
-	}
+// target joins the request's path and query to the backend's URL, as the request line has them.
+func (h *HTTP) target(request *Request) (string, *Failure) {
 	target := h.base
 	path, query, _ := strings.Cut(escapeStrays(request.Path), "?")
 	if path != "" {
 		target.RawPath = strings.TrimSuffix(h.basePath, "/") + "/" + strings.TrimPrefix(path, "/")
 		var err error
 		if target.Path, err = url.PathUnescape(target.RawPath); err != nil {
-			return nil, badRequest("The path has a % that is not followed by two hexadecimal digits.")
+			return "", badRequest("The path has a % that is not followed by two hexadecimal digits.")
 		}
 		// Percent-encoding does not tame these: servers resolve them, and the call would reach another resource.
 		for segment := range strings.SplitSeq(path, "/") {
 			if plain, _ := url.PathUnescape(segment); plain == "." || plain == ".." {
-				return nil, badRequest(`The path has a segment that is "." or "..".`)
+				return "", badRequest(`The path has a segment that is "." or "..".`)
 			}
 		}
 	}
@@ -45,7 +43,10 @@ func (h *HTTP) target(request *Request) (*url.URL, *Failure) {
 		}
 		target.RawQuery += more
 	}
-	return &target, nil
+	if h.route.forwarded() {
+		return target.Scheme + "://" + target.Host + target.RequestURI(), nil
+	}
+	return target.RequestURI(), nil
 }
 
 // escapeStrays encodes what a path's fixed text may hold unencoded, such as a space or an accent. Left to itself,
@@ -66,50 +67,55 @@ func escapeStrays(path string) string {
 	return string(escaped)
 }
 
-// headerFor layers the headers, each layer beating those before it.
-func (h *HTTP) headerFor(request *Request, token *accessToken) (http.Header, *Failure) {
-	header := make(http.Header, len(h.header)+len(request.Header)+4)
-	own := []string{request.ContentType, request.Key, request.Traceparent} // one allocation for three headers
-	if request.ContentType != "" {
-		header["Content-Type"] = own[0:1:1]
+// writeHeader layers the headers, each layer beating those before it.
+func (h *HTTP) writeHeader(header *fasthttp.RequestHeader, request *Request, target string, token *accessToken) *Failure {
+	header.SetNoDefaultContentType(true)
+	header.SetMethod(request.Method)
+	header.SetRequestURI(target)
+	header.SetHost(h.host)
+	header.SetContentType(request.ContentType)
+	if len(request.Body) > 0 || (!header.IsGet() && !header.IsHead()) {
+		header.SetContentLength(len(request.Body))
 	}
-	for name, values := range h.header {
-		header[name] = values
-	}
-	for name, values := range request.Header {
-		for _, value := range values {
-			if !httpguts.ValidHeaderFieldValue(value) {
-				return nil, badRequest(fmt.Sprintf("The value of the header %s holds a line break or control character.", name))
+	for _, layer := range [...]http.Header{h.header, request.Header} {
+		for name, values := range layer {
+			value := strings.Join(values, ", ")
+			if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+				return badRequest(fmt.Sprintf("The value of the header %s holds a line break or control character.", name))
 			}
+			header.Set(name, value)
 		}
-		header[http.CanonicalHeaderKey(name)] = values
 	}
-	if request.Key != "" {
-		header["Idempotency-Key"] = own[1:2:2]
+	set := func(name, value string) {
+		if value != "" {
+			header.Set(name, value)
+		}
 	}
-	if request.Traceparent != "" {
-		header["Traceparent"] = own[2:3:3]
-	}
+	set("Idempotency-Key", request.Key)
+	set("Traceparent", request.Traceparent)
 	if token != nil {
-		header["Authorization"] = token.header
-	} else if h.basic != nil {
-		header["Authorization"] = h.basic
+		set("Authorization", token.header)
+	} else {
+		set("Authorization", h.basic)
 	}
-	if h.signer != nil {
-		now := time.Now()
-		id := request.Key
-		if id == "" { // a batch has no key of its own
-			id = fmt.Sprintf("%.16x", sha256.Sum256(request.Body))
-		}
-		signature, err := h.signer.Sign(id, now, request.Body)
-		if err != nil {
-			return nil, badRequest("The request could not be signed.")
-		}
-		header["Webhook-Id"] = []string{id}
-		header["Webhook-Timestamp"] = []string{strconv.FormatInt(now.Unix(), 10)}
-		header["Webhook-Signature"] = []string{signature}
+	if h.route.forwarded() {
+		set("Proxy-Authorization", h.route.proxyLogin())
 	}
-	return header, nil
+	if h.signer == nil {
+		return nil
+	}
+	id, now := request.Key, time.Now()
+	if id == "" { // a batch has no key of its own
+		id = fmt.Sprintf("%.16x", sha256.Sum256(request.Body))
+	}
+	signature, err := h.signer.Sign(id, now, request.Body)
+	if err != nil {
+		return badRequest("The request could not be signed.")
+	}
+	set("Webhook-Id", id)
+	set("Webhook-Timestamp", strconv.FormatInt(now.Unix(), 10))
+	set("Webhook-Signature", signature)
+	return nil
 }
 
 // basicLogin returns the user and password of basic, or else of the URL.

@@ -42,29 +42,20 @@ func selfSigned(t *testing.T) (cert, key config.Secret) {
 
 func TestMutualTLS(t *testing.T) {
 	cert, key := selfSigned(t)
-	for _, protocol := range []string{"HTTP/1.1", "HTTP/2.0"} {
-		t.Run(protocol, func(t *testing.T) {
-			server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Proto) }))
-			server.Config.ErrorLog = log.New(io.Discard, "", 0)
-			server.EnableHTTP2 = protocol == "HTTP/2.0"
-			server.TLS = &tls.Config{ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: x509.NewCertPool()}
-			server.TLS.ClientCAs.AppendCertsFromPEM([]byte(cert.Reveal()))
-			server.StartTLS()
-			t.Cleanup(server.Close)
-			ca := asPEM("CERTIFICATE", server.Certificate().Raw)
-			call := func(files config.TLS) Result {
-				return open(t, server.URL, config.Backend{TLS: &files}).Call(t.Context(), post())
-			}
-			equal(t, "reply", string(call(config.TLS{Cert: cert, Key: key, CA: ca}).Body), protocol)
-			wantFailure(t, call(config.TLS{Cert: cert, Key: key}).Failure, FailureCertificate, false)
-			refused := call(config.TLS{CA: ca}).Failure
-			if server.EnableHTTP2 { // net/http's HTTP/2 client sometimes drops the reason for the refusal
-				equal(t, "refused", refused != nil, true)
-				return
-			}
-			wantFailure(t, refused, FailureCertificate, false)
-		})
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Proto) }))
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.EnableHTTP2 = true
+	server.TLS = &tls.Config{ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: x509.NewCertPool()}
+	server.TLS.ClientCAs.AppendCertsFromPEM([]byte(cert.Reveal()))
+	server.StartTLS()
+	t.Cleanup(server.Close)
+	ca := asPEM("CERTIFICATE", server.Certificate().Raw)
+	call := func(files config.TLS) Result {
+		return open(t, server.URL, config.Backend{TLS: &files}).Call(t.Context(), post())
 	}
+	equal(t, "reply", string(call(config.TLS{Cert: cert, Key: key, CA: ca}).Body), "HTTP/1.1")
+	wantFailure(t, call(config.TLS{Cert: cert, Key: key}).Failure, FailureCertificate, false)
+	wantFailure(t, call(config.TLS{CA: ca}).Failure, FailureCertificate, false)
 }
 
 func TestTLSToAPlainPort(t *testing.T) {

@@ -1,33 +1,26 @@
 package backends
 
 import (
-	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
-	"syscall"
-	"time"
 
 	"millrace/internal/config"
 )
 
-const (
-	maxIdleConnections = 4096
-	maxReplyHeader     = 1 << 20
-)
+var errTimeout = errors.New("the call timed out")
 
-func (h *HTTP) openTransports(backend *config.Backend) error {
+func (h *HTTP) prepareConnections(backend *config.Backend) error {
 	settings, err := tlsSettings(backend.TLS, x509.NewCertPool())
 	if err != nil {
 		return err
 	}
-	h.pooled = newTransport(settings.Clone(), backend.Timeout)
-	h.pooled.ForceAttemptHTTP2 = true
-	h.single = newTransport(settings, backend.Timeout)
-	h.single.DisableKeepAlives = true
+	if h.route, err = newRoute(&h.base, settings); err != nil {
+		return err
+	}
 	if backend.OAuth2 == nil {
 		return nil
 	}
@@ -39,44 +32,13 @@ func (h *HTTP) openTransports(backend *config.Backend) error {
 	if settings, err = tlsSettings(backend.TLS, system); err != nil {
 		return err
 	}
-	transport := newTransport(settings, backend.Timeout)
-	transport.DisableKeepAlives = true
+	transport := &http.Transport{
+		Proxy: proxyFor, TLSClientConfig: settings, DisableKeepAlives: true,
+		// net/http lets connecting go on after the request has given up.
+		DialContext: (&net.Dialer{Timeout: backend.Timeout}).DialContext, TLSHandshakeTimeout: backend.Timeout,
+	}
 	h.tokens = newTokenSource(backend, transport, h.secrets)
 	return nil
-}
-
-// newTransport bounds connecting by itself, because net/http lets it go on after the call has given up.
-func newTransport(settings *tls.Config, timeout time.Duration) *http.Transport {
-	dialer := &net.Dialer{Timeout: timeout}
-	return &http.Transport{
-		Proxy: http.ProxyFromEnvironment,
-		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
-			conn, err := dialer.DialContext(ctx, network, address)
-			if err != nil {
-				return nil, err
-			}
-			return lastWordConn{conn}, nil
-		},
-		TLSClientConfig:        settings,
-		TLSHandshakeTimeout:    timeout,
-		MaxIdleConnsPerHost:    maxIdleConnections,
-		IdleConnTimeout:        30 * time.Second,
-		MaxResponseHeaderBytes: maxReplyHeader,
-		// Calls share an HTTP/2 connection, and a timeout does not close it: only a ping finds it dead.
-		HTTP2: &http.HTTP2Config{SendPingTimeout: 15 * time.Second},
-	}
-}
-
-// lastWordConn leaves it to Read to report that the other side has closed. A server that refuses a client certificate
-// or an upload says so and closes at once; a failed Write would race with those last words, and often hide them.
-type lastWordConn struct{ net.Conn }
-
-func (c lastWordConn) Write(data []byte) (int, error) {
-	n, err := c.Conn.Write(data)
-	if err != nil && (errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)) {
-		return len(data), nil
-	}
-	return n, err
 }
 
 // tlsSettings adds a configured authority to roots, and then trusts only those.
