@@ -52,7 +52,8 @@ type Message struct {
 	// Counted means that it was parked in sequence mode, where others wait for its number.
 	Counted bool `json:"counted,omitempty"`
 
-	dirty, stored  bool
+	dirty          bool
+	stored         storage
 	heapIndex      int32
 	group          *Group
 	previous, next *Message

@@ -6,6 +6,26 @@ import (
 	"slices"
 )
 
+// storage is how the last snapshot holds a message.
+type storage uint8
+
+const (
+	unstored storage = iota
+	inBlock
+	inRow
+)
+
+func (m *Message) storage() storage {
+	switch {
+	case m.State == Completed:
+		return unstored
+	case m.untouched():
+		return inBlock
+	default:
+		return inRow
+	}
+}
+
 // changeSet tracks what differs from the last snapshot.
 type changeSet struct {
 	messages        []*Message
@@ -42,10 +62,12 @@ type GroupSummary struct {
 type Changes struct {
 	Position Position
 	// Stale lists the messages whose stored rows go, and Messages the rows that
-	// come. A completed message has none, so one that comes and goes between
+	// come. An untouched message is in a block instead, and a completed one nowhere, so
+	// one that comes and goes between
 	// two snapshots is never written.
 	Stale    []Number
 	Messages []*Message
+	Blocks   []Block // each replaces the stored one
 	Groups   []GroupSummary
 	Plans    map[PlanKey]*Plan
 	Control  *Control          // nil if unchanged
@@ -55,13 +77,22 @@ type Changes struct {
 // TakeChanges returns what has changed since it was last called.
 func (s *State) TakeChanges() *Changes {
 	changes := &Changes{Position: s.Position, Plans: map[PlanKey]*Plan{}}
+	blocks := map[BlockKey]bool{}
 	for _, m := range s.changed.messages {
-		if m.stored {
+		was := m.stored
+		m.dirty, m.stored = false, m.storage()
+		if was == inRow {
 			changes.Stale = append(changes.Stale, m.Number)
 		}
-		if m.dirty, m.stored = false, m.State != Completed; m.stored {
+		if m.stored == inRow {
 			changes.Messages = append(changes.Messages, m.Clone())
 		}
+		if key := m.block(); (was == inBlock || m.stored == inBlock) && !blocks[key] {
+			blocks[key], changes.Blocks = true, append(changes.Blocks, Block{BlockKey: key})
+		}
+	}
+	for i, block := range changes.Blocks {
+		changes.Blocks[i] = s.block(block.BlockKey)
 	}
 	for _, g := range s.changed.groups {
 		g.dirty = false
@@ -122,7 +153,7 @@ func (r *Restorer) Group(key GroupKey, record GroupRecord) { r.state.Adopt(key, 
 // Message adds an unfinished message, and takes it over.
 func (r *Restorer) Message(flow, group string, m *Message) {
 	m.group = r.state.Adopt(KeyOf(&Event{Flow: flow, Group: group, Message: m.Number}), GroupRecord{})
-	m.dirty, m.stored = false, true
+	m.dirty, m.stored = false, inRow
 	r.messages = append(r.messages, m)
 }
 

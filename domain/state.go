@@ -155,7 +155,7 @@ func (s *State) admit(e *Event, counts *Counts) (*Message, error) {
 	var m *Message
 	if cancelling, ok := e.Data.(*MessageCancelling); ok && cancelling.Completed != nil {
 		m = cancelling.Completed.Clone()
-		m.dirty, m.stored = false, false
+		m.dirty, m.stored = false, unstored
 		counts.Completed--
 	} else {
 		var err error

@@ -48,6 +48,7 @@ type Outcome struct {
 // unless it is still calling with other chunks, what follows from that.
 func (s *State) DecideOutcomes(g *Group, outcomes []Outcome, calling bool, now Time) []Event {
 	d := s.draft(g.active, now)
+	d.events = make([]Event, 0, 2) // an outcome, and most often one consequence
 	for _, outcome := range outcomes {
 		d.record(outcome.Call, outcome.Result, outcome.Verdict)
 	}

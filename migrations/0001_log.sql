@@ -93,14 +93,14 @@ END $$;
 -- +goose StatementEnd
 SELECT millrace.add_partitions();
 
--- Appends one batch: the arrays from types to bodies hold one element for each event.
+-- Appends one batch: the arrays from types to datas, and bodies, hold one element for each event.
 -- An accepted message that claims a known identity becomes a duplicate or a conflict.
 -- Plans are cached while the tables are tiny, hence enable_seqscan.
 -- +goose StatementBegin
 CREATE FUNCTION millrace.append_batch(
     batch_id uuid, known bigint, fence_epoch bigint, fence_shards integer, event_version smallint,
-    types text[], messages bigint[], flows text[], groups text[], ids text[], actors text[], datas text[], bodies bytea[],
-    claim_places integer[], claim_keys uuid[], claim_digests uuid[], freed_keys uuid[],
+    types text[], messages bigint[], flows text[], groups text[], ids text[], actors text[], datas text[],
+    claim_places integer[], claim_keys uuid[], claim_digests uuid[], freed_keys uuid[], bodies bytea[],
     OUT first_position bigint, OUT appended_at timestamptz, OUT altered boolean
 ) LANGUAGE plpgsql SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
@@ -190,8 +190,8 @@ END $$;
 -- +goose StatementBegin
 CREATE PROCEDURE millrace.append(
     batch_id uuid, known bigint, fence_epoch bigint, fence_shards integer, event_version smallint,
-    types text[], messages bigint[], flows text[], groups text[], ids text[], actors text[], datas text[], bodies bytea[],
-    claim_places integer[], claim_keys uuid[], claim_digests uuid[], freed_keys uuid[],
+    types text[], messages bigint[], flows text[], groups text[], ids text[], actors text[], datas text[],
+    claim_places integer[], claim_keys uuid[], claim_digests uuid[], freed_keys uuid[], bodies bytea[],
     INOUT first_position bigint DEFAULT NULL, INOUT appended_at timestamptz DEFAULT NULL, INOUT altered boolean DEFAULT NULL
 ) LANGUAGE plpgsql AS $$
 BEGIN
@@ -204,8 +204,8 @@ BEGIN
     END IF;
     SELECT * INTO first_position, appended_at, altered
     FROM millrace.append_batch(batch_id, known, fence_epoch, fence_shards, event_version,
-                               types, messages, flows, groups, ids, actors, datas, bodies,
-                               claim_places, claim_keys, claim_digests, freed_keys);
+                               types, messages, flows, groups, ids, actors, datas,
+                               claim_places, claim_keys, claim_digests, freed_keys, bodies);
     COMMIT;
 END $$;
 -- +goose StatementEnd

@@ -34,7 +34,18 @@ CREATE TABLE millrace.groups (
 CREATE INDEX groups_in_use ON millrace.groups (flow, name) WHERE NOT at_rest;
 CREATE INDEX groups_with_gap ON millrace.groups (gap_opened) WHERE gap_opened IS NOT NULL;
 
--- Every message that is not completed.
+-- Pending messages to which nothing has happened but waiting, up to 256 to a row:
+-- block is their numbers divided by 256. The rest of each is in its first event.
+CREATE TABLE millrace.waiting (
+    block     bigint,
+    flow      text COLLATE "C",
+    numbers   bigint[] NOT NULL,
+    standings bytea NOT NULL,
+    PRIMARY KEY (block, flow)
+);
+ALTER TABLE millrace.waiting ALTER numbers SET STORAGE PLAIN, ALTER standings SET STORAGE EXTERNAL;
+
+-- Every other message that is not completed.
 CREATE TABLE millrace.messages (
     number   bigint PRIMARY KEY,
     opened   bigint, -- the event that opened its inbox entry

@@ -46,6 +46,7 @@ type Appender struct {
 	feed  *Feed
 	fence Fence
 	wake  chan struct{}
+	spare []domain.Event // an empty buffer for the next batch
 
 	mu      sync.Mutex
 	waiting []*submission
@@ -161,10 +162,12 @@ func (a *Appender) refuse(reason error) {
 
 // commit returns once the decisions are committed and published, however long the database is away.
 func (a *Appender) commit(ctx context.Context, decisions []domain.Event, submissions []*submission) error {
-	events := decisions
+	events := append(a.spare, decisions...)
 	for _, s := range submissions {
 		events = append(events, s.events...)
 	}
+	a.spare = nil
+	defer a.recycle(events)
 	b := newBatch(a.feed.Position(), a.fence, events)
 	inDoubt := false // whether a try may have committed
 	for try := 1; ; try++ {
@@ -195,6 +198,12 @@ func (a *Appender) commit(ctx context.Context, decisions []domain.Event, submiss
 		if !sleep(ctx, retryPause) {
 			return ctx.Err()
 		}
+	}
+}
+
+func (a *Appender) recycle(events []domain.Event) {
+	if clear(events); cap(events) <= 4*batchEvents {
+		a.spare = events[:0]
 	}
 }
 

@@ -3,6 +3,7 @@ package outbox
 import (
 	"bytes"
 	"encoding/binary"
+	"sync"
 
 	"github.com/jackc/pgx/v5/pgtype"
 )
@@ -17,20 +18,36 @@ type array struct {
 
 const arrayHeaderBytes = 20
 
-func newArray(element uint32, capacityBytes int) *array {
-	wire := make([]byte, arrayHeaderBytes, arrayHeaderBytes+capacityBytes)
-	binary.BigEndian.PutUint32(wire[0:], 1) // dimensions
-	binary.BigEndian.PutUint32(wire[8:], element)
-	binary.BigEndian.PutUint32(wire[16:], 1) // lower bound
-	return &array{wire: wire}
+// reset empties the array, and keeps its buffer unless a huge append has blown that up.
+func (a *array) reset(element uint32) {
+	if cap(a.wire) > 2*batchBytes {
+		a.wire = nil
+	}
+	a.count, a.wire = 0, append(a.wire[:0], make([]byte, arrayHeaderBytes)...)
+	binary.BigEndian.PutUint32(a.wire[0:], 1) // dimensions
+	binary.BigEndian.PutUint32(a.wire[8:], element)
+	binary.BigEndian.PutUint32(a.wire[16:], 1) // lower bound
 }
 
-func textArray(n int) *array    { return newArray(pgtype.TextOID, 24*n) }
-func bigintArray(n int) *array  { return newArray(pgtype.Int8OID, 12*n) }
-func integerArray(n int) *array { return newArray(pgtype.Int4OID, 8*n) }
-func uuidArray(n int) *array    { return newArray(pgtype.UUIDOID, 20*n) }
+// columns are the array parameters of millrace.append.
+type columns struct {
+	types, messages, flows, groups, ids, actors, datas, bodies array
+	places, keys, digests, freed                               array
+}
 
-func byteaArray(n, bytes int) *array { return newArray(pgtype.ByteaOID, 4*n+bytes) }
+var spareColumns = sync.Pool{New: func() any { return new(columns) }}
+
+func (c *columns) reset() {
+	for _, text := range []*array{&c.types, &c.flows, &c.groups, &c.ids, &c.actors, &c.datas} {
+		text.reset(pgtype.TextOID)
+	}
+	for _, uuid := range []*array{&c.keys, &c.digests, &c.freed} {
+		uuid.reset(pgtype.UUIDOID)
+	}
+	c.messages.reset(pgtype.Int8OID)
+	c.bodies.reset(pgtype.ByteaOID)
+	c.places.reset(pgtype.Int4OID)
+}
 
 func (a *array) addLength(length int) {
 	a.count++

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -46,12 +47,10 @@ func newBatch(known domain.Position, fence Fence, events []domain.Event) *batch 
 const ownPosition = -1
 
 // arguments lays the batch out as the parameters of millrace.append.
-func (b *batch) arguments() ([][]byte, error) {
-	n := len(b.events)
-	types, flows, groups, ids, actors := textArray(n), textArray(n), textArray(n), textArray(n), textArray(n)
-	datas, bodies, messages := textArray(4*n), byteaArray(n, bodyBytes(b.events)), bigintArray(n)
-	places, keys, digests, freed := integerArray(n), uuidArray(n), uuidArray(n), uuidArray(0)
-	encoder := json.NewEncoder(datas)
+func (b *batch) arguments(c *columns) ([][]byte, error) {
+	c.reset()
+	c.bodies.wire = slices.Grow(c.bodies.wire, bodyBytes(b.events)+4*len(b.events))
+	encoder := json.NewEncoder(&c.datas)
 	encoder.SetEscapeHTML(false)
 	for i := range b.events {
 		e := &b.events[i]
@@ -60,21 +59,21 @@ func (b *batch) arguments() ([][]byte, error) {
 			number = ownPosition
 			if e.ID != "" {
 				key := domain.IdentityOf(e.Flow, e.Group, e.ID)
-				places.addInteger(int32(i + 1))
-				keys.addBytes(key[:])
-				digests.addBytes(accepted.Digest[:])
+				c.places.addInteger(int32(i + 1))
+				c.keys.addBytes(key[:])
+				c.digests.addBytes(accepted.Digest[:])
 			}
 		} else if e.FreesIdentity() {
 			key := domain.IdentityOf(e.Flow, e.Group, e.ID)
-			freed.addBytes(key[:])
+			c.freed.addBytes(key[:])
 		}
-		messages.addBigint(number)
-		types.addText(string(e.Data.Type()))
-		flows.addText(e.Flow)
-		groups.addText(e.Group)
-		ids.addText(e.ID)
-		actors.addText(e.Actor)
-		bodies.addBytes(e.Body)
+		c.messages.addBigint(number)
+		c.types.addText(string(e.Data.Type()))
+		c.flows.addText(e.Flow)
+		c.groups.addText(e.Group)
+		c.ids.addText(e.ID)
+		c.actors.addText(e.Actor)
+		c.bodies.addBytes(e.Body)
 		if err := encoder.Encode(e.Data); err != nil {
 			return nil, fmt.Errorf("encode %s: %w", e.Data.Type(), err)
 		}
@@ -83,8 +82,9 @@ func (b *batch) arguments() ([][]byte, error) {
 	return [][]byte{
 		b.id[:], big.AppendUint64(nil, uint64(b.known)), big.AppendUint64(nil, uint64(b.fence.Epoch)),
 		big.AppendUint32(nil, uint32(b.fence.Shards)), big.AppendUint16(nil, domain.EventVersion),
-		types.encoded(), messages.encoded(), flows.encoded(), groups.encoded(), ids.encoded(), actors.encoded(),
-		datas.encoded(), bodies.encoded(), places.encoded(), keys.encoded(), digests.encoded(), freed.encoded(),
+		c.types.encoded(), c.messages.encoded(), c.flows.encoded(), c.groups.encoded(), c.ids.encoded(), c.actors.encoded(),
+		c.datas.encoded(), c.places.encoded(), c.keys.encoded(), c.digests.encoded(), c.freed.encoded(),
+		c.bodies.encoded(), // last, or pgx would copy it again as its buffer grows
 	}, nil
 }
 
@@ -109,7 +109,9 @@ func (l *Log) call(ctx context.Context, arguments [][]byte) (first domain.Positi
 
 // send appends the batch and completes its events with what the log made of them.
 func (l *Log) send(ctx context.Context, b *batch) error {
-	arguments, err := b.arguments()
+	columns := spareColumns.Get().(*columns)
+	defer spareColumns.Put(columns)
+	arguments, err := b.arguments(columns)
 	if err != nil {
 		return err
 	}

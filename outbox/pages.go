@@ -20,6 +20,9 @@ const (
 	pollInterval = 500 * time.Millisecond
 )
 
+// recordOfEvent is an event without its body, in the form that [decodePage] reads.
+const recordOfEvent = `record_send(ROW(position, time, message, version, type, flow, "group", id, actor, data))`
+
 // pageReader adapts the log to watermill-sql's subscriber, one page of events
 // to a Watermill message. Positions are in commit order, so it needs neither
 // row locks nor transaction ids, and no open transaction can hold it up. Only
@@ -34,7 +37,7 @@ func (r *pageReader) SelectQuery(string, string, wsql.OffsetsAdapter) wsql.Query
 	return wsql.Query{
 		Query: `
 			SELECT max(position), string_agg(record, '' ORDER BY position) FROM (
-				SELECT position, record_send(ROW(position, time, message, version, type, flow, "group", id, actor, data)) AS record
+				SELECT position, ` + recordOfEvent + ` AS record
 				FROM millrace.events WHERE position > $1 AND position <= $1 + $2) page
 			HAVING count(*) > 0`,
 		Args: []any{int64(max(r.read, r.feed.Position())), pageEvents},
@@ -89,7 +92,7 @@ func (*pageReader) ConsumedMessageQuery(string, wsql.Row, string, []byte) wsql.Q
 // postgresEpoch is where binary timestamps count from: the start of 2000.
 const postgresEpoch = domain.Time(946_684_800_000_000)
 
-// decodePage reads the records of SelectQuery. Each is a count of fields, then
+// decodePage reads records. Each is a count of fields, then
 // for each field its type, its length (-1 for NULL) and its bytes.
 func decodePage(page []byte) ([]domain.Event, error) {
 	field := func() []byte {

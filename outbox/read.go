@@ -3,6 +3,7 @@ package outbox
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -44,6 +45,17 @@ func (l *Log) Events(ctx context.Context, after, upTo domain.Position, types []d
 		return nil, fmt.Errorf("read events after %d: %w", after, err)
 	}
 	return events, nil
+}
+
+// EventsAt reads the events at some positions, without bodies, as a transaction sees them.
+func EventsAt(ctx context.Context, tx pgx.Tx, positions []int64) ([]domain.Event, error) {
+	var page []byte
+	err := tx.QueryRow(ctx, `SELECT string_agg(`+recordOfEvent+`, '') FROM millrace.events WHERE position = ANY ($1) AND position BETWEEN $2 AND $3`,
+		positions, slices.Min(positions), slices.Max(positions)).Scan(&page)
+	if err != nil {
+		return nil, fmt.Errorf("read events from %d on: %w", positions[0], err)
+	}
+	return decodePage(page)
 }
 
 // History reads a message's events in order, without bodies. It is empty if there is no such message.

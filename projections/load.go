@@ -33,6 +33,9 @@ func (s *Store) Load(ctx context.Context) (*Fold, error) {
 		if err := loadMessages(ctx, tx, restorer); err != nil {
 			return err
 		}
+		if err := loadUntouched(ctx, tx, restorer); err != nil {
+			return err
+		}
 		fold.State, fold.allGroups = restorer.State(), len(fold.resting) < restingGroups
 		return nil
 	})

@@ -27,7 +27,7 @@ type Message struct {
 	TraceID         string
 }
 
-// Messages lists messages by number. It searches the log's own indexes: a message with no row of its own is completed.
+// Messages lists messages by number. One that the projections do not mention is completed.
 func (v *Views) Messages(ctx context.Context, filter MessageFilter, paging Paging) (Page[Message], error) {
 	after, err := paging.After()
 	if err != nil {
@@ -38,13 +38,13 @@ func (v *Views) Messages(ctx context.Context, filter MessageFilter, paging Pagin
 		return Page[Message]{}, fmt.Errorf("list messages: %w", err)
 	}
 	var c conditions
-	sql := filter.statement(&c, after, position) + ` LIMIT ` + c.parameter(paging.Limit+1)
+	sql := filter.statement(&c, after, position, paging.Limit+1)
 	messages, err := pgx.CollectRows(c.query(ctx, v.pool, sql), func(row pgx.CollectableRow) (Message, error) {
 		var (
 			m       Message
 			arrival domain.Arrival
 		)
-		err := row.Scan(&m.Number, &m.Flow, &m.Group, &m.ID, &m.State, &m.AcceptedAt, &arrival)
+		err := row.Scan(&m.Number, &m.Flow, &m.Group, &m.ID, &m.AcceptedAt, &arrival, &m.State)
 		m.TraceID = arrival.TraceID()
 		return m, err
 	})
@@ -54,26 +54,34 @@ func (v *Views) Messages(ctx context.Context, filter MessageFilter, paging Pagin
 	return PageOf(messages, position, paging.Limit, func(m Message) string { return strconv.FormatInt(int64(m.Number), 10) }), nil
 }
 
-func (f MessageFilter) statement(c *conditions, after int64, upTo domain.Position) string {
-	const columns = `SELECT e.position, e.flow, coalesce(e."group", ''), coalesce(e.id, ''), coalesce(m.state, 'completed'), e.time, e.data`
-	from, number, flow := ` FROM millrace.events e LEFT JOIN millrace.messages m ON m.number = e.position`, "e.position", "e.flow"
-	if f.State != "" && f.State != domain.Completed && f.Group == "" && f.ID == "" {
-		from, number, flow = ` FROM millrace.messages m CROSS JOIN LATERAL (SELECT * FROM millrace.events WHERE position = m.number LIMIT 1) e`, "m.number", "m.flow"
-	} else {
-		c.add("e.message = e.position")
-	}
-	c.add(number + " > " + c.parameter(after))
-	c.add(number + " <= " + c.parameter(upTo))
-	c.equal(flow, f.Flow)
-	c.equal(`e."group"`, f.Group)
-	c.equal("e.id", f.ID)
+// stateOf is the state of the message that event e brought in.
+var stateOf = fmt.Sprintf(`coalesce(
+	(SELECT state FROM millrace.messages WHERE number = e.position),
+	(SELECT 'pending' FROM millrace.waiting WHERE block = e.position / %d AND flow = e.flow AND e.position = ANY (numbers)),
+	'completed')`, domain.BlockSize)
+
+// statement starts from whichever is likely to be shortest: the log's indexes, or the messages in the state asked for.
+func (f MessageFilter) statement(c *conditions, after int64, upTo domain.Position, limit int) string {
+	const columns = `SELECT e.position, e.flow, coalesce(e."group", ''), coalesce(e.id, ''), e.time, e.data, `
+	first, last, most := c.parameter(after), c.parameter(upTo), c.parameter(limit)
+	c.equal("flow", f.Flow)
 	if f.Within != nil {
-		c.add(flow + " = ANY (" + c.parameter(f.Within) + ")")
+		c.add("flow = ANY (" + c.parameter(f.Within) + ")")
 	}
-	if f.State == domain.Completed {
-		c.add("m.number IS NULL")
-	} else {
-		c.equal("m.state", string(f.State))
+	if f.State == "" || f.State == domain.Completed || f.Group != "" || f.ID != "" {
+		c.add("message = position AND position > " + first + " AND position <= " + last)
+		c.equal(`"group"`, f.Group)
+		c.equal("id", f.ID)
+		c.equal(stateOf, string(f.State))
+		return columns + stateOf + ` FROM millrace.events e` + c.where() + ` ORDER BY position LIMIT ` + most
 	}
-	return columns + from + c.where() + " ORDER BY " + number
+	c.add("number > " + first + " AND number <= " + last)
+	state := c.parameter(string(f.State)) + "::text"
+	numbers := `(SELECT number FROM millrace.messages` + c.where() + ` AND state = ` + state + ` ORDER BY number LIMIT ` + most + `)`
+	if f.State == domain.Pending {
+		numbers += fmt.Sprintf(` UNION ALL (SELECT number FROM millrace.waiting, unnest(numbers) AS number %s AND block >= %s / %d ORDER BY block, number LIMIT %s)`,
+			c.where(), first, domain.BlockSize, most)
+	}
+	return columns + state + ` FROM (SELECT number FROM (` + numbers + `) found ORDER BY number LIMIT ` + most + `) page
+		CROSS JOIN LATERAL (SELECT * FROM millrace.events WHERE position = number LIMIT 1) e ORDER BY number`
 }

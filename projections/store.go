@@ -65,6 +65,7 @@ func updates(changes *domain.Changes) *pgx.Batch {
 	if len(changes.Stale) > 0 {
 		batch.Queue(`DELETE FROM millrace.messages WHERE number = ANY ($1)`, changes.Stale)
 	}
+	queueBlocks(batch, changes.Blocks)
 	if len(changes.Groups) > 0 {
 		queueGroups(batch, changes.Groups)
 	}

@@ -129,6 +129,13 @@ func (e *Engine) Sync(ctx context.Context) error { return e.fold.Sync(ctx) }
 
 // update makes a change under the lock, and then does what the core asks for.
 func (e *Engine) update(change func()) {
+	for _, job := range e.advance(change) {
+		e.router.route(job)
+	}
+}
+
+// advance is update for a caller that sees to the jobs itself.
+func (e *Engine) advance(change func()) []*core.Job {
 	e.fold.Lock()
 	change()
 	now := e.lease.Now()
@@ -145,9 +152,7 @@ func (e *Engine) update(change func()) {
 	if next.Decide {
 		e.appender.Wake()
 	}
-	for _, job := range next.Jobs {
-		e.router.route(job)
-	}
+	return next.Jobs
 }
 
 // apply is the feed's consumer.

@@ -63,7 +63,7 @@ func (r *router) route(job *core.Job) {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	if !r.closed {
-		r.topics[job.Lead().Backend(job.Lead().Plan)] <- msg
+		r.topics[job.Backend()] <- msg
 	}
 }
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 
 	"millrace/domain"
@@ -21,8 +22,24 @@ type task struct {
 	to      core.Destination
 }
 
-// work does one job, and brings it back to the core.
+// work does a job, and then any that its return frees for the same backend:
+// a goroutine that carries on is much cheaper than a new one.
 func (e *Engine) work(job *core.Job) {
+	for backend := job.Backend(); job != nil; {
+		freed := e.do(job)
+		job = nil
+		for _, next := range freed {
+			if job == nil && next.Backend() == backend {
+				job = next
+			} else {
+				e.router.route(next)
+			}
+		}
+	}
+}
+
+// do does one job and brings it back to the core, which may hand out more.
+func (e *Engine) do(job *core.Job) []*core.Job {
 	ctx, started, deadline := e.calls, e.lease.Now(), domain.Time(0)
 	for _, item := range job.Items {
 		deadline = domain.Sooner(deadline, item.Deadline)
@@ -35,12 +52,12 @@ func (e *Engine) work(job *core.Job) {
 	t := task{Engine: e, job: job, results: make([]*domain.Result, len(job.Items))}
 	t.perform(ctx)
 	now := e.lease.Now()
-	for _, result := range append(t.results, t.whole) {
-		if result != nil {
+	for _, result := range t.results {
+		if result = cmp.Or(result, t.whole); result != nil {
 			result.Started, result.Took = started, now.Sub(started)
 		}
 	}
-	e.update(func() {
+	return e.advance(func() {
 		switch {
 		case t.whole != nil:
 			e.core.Refused(job, t.whole, t.results, t.to, now)

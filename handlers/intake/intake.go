@@ -3,6 +3,7 @@
 package intake
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 
@@ -31,7 +32,7 @@ func Accept(hub *engine.Engine, flow string, request Request) ([]wire.Receipt, e
 		if opening.Flow == nil {
 			return nil, ErrUnknownFlow
 		}
-		var events []domain.Event
+		events := make([]domain.Event, 0, min(bytes.Count(request.Body, []byte("\n"))+1, len(request.Body)/256+1))
 		for event, err := range Messages(opening.Flow, opening.Version, request) {
 			if err != nil {
 				return nil, err

@@ -20,6 +20,7 @@ func (c *Core) Decide(now domain.Time) []domain.Event {
 		return events
 	}
 	taken, bytes := 0, 0
+	events = slices.Grow(events, min(2*c.unrecorded.jobs, roundEvents))
 	for ; taken < len(c.undecided) && len(events) < roundEvents && bytes < roundBytes; taken++ {
 		r := c.undecided[taken]
 		r.isUndecided = false

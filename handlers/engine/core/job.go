@@ -31,6 +31,9 @@ type Item struct {
 // Lead is the job's first item, whose step and backend all the others share.
 func (j *Job) Lead() *Item { return j.Items[0] }
 
+// Backend names the backend that the job's step calls.
+func (j *Job) Backend() string { return j.Lead().Backend(j.Lead().Plan) }
+
 // start gives a worker to the head of a lane. It returns nil if that message has just expired.
 func (c *Core) start(l *lane, probe bool, now domain.Time) *Job {
 	job := &Job{Prepare: l.gate == nil, lane: l}
