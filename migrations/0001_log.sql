@@ -48,6 +48,12 @@ CREATE TABLE millrace.identities (
     number bigint NOT NULL
 );
 
+-- How far each named follower of the log has got.
+CREATE TABLE millrace.cursors (
+    name     text PRIMARY KEY,
+    position bigint NOT NULL
+);
+
 -- Who runs each shard. Shard -1 is the hub's own state. A row changes only on
 -- takeover or release; heartbeats go to millrace.nodes.
 CREATE TABLE millrace.shards (

@@ -69,6 +69,12 @@ func escapeStrays(path string) string {
 
 // writeHeader layers the headers, each layer beating those before it.
 func (h *HTTP) writeHeader(header *fasthttp.RequestHeader, request *Request, target string, token *accessToken) *Failure {
+	if request.Method != "" && !httpguts.ValidHeaderFieldName(request.Method) { // both are tokens
+		return badRequest("The method is not valid in HTTP.")
+	}
+	if !httpguts.ValidHeaderFieldValue(request.ContentType) {
+		return badRequest("The content type holds a line break or control character.")
+	}
 	header.SetNoDefaultContentType(true)
 	header.SetMethod(request.Method)
 	header.SetRequestURI(target)

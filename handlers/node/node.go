@@ -25,11 +25,11 @@ import (
 )
 
 const (
-	// The engine needs a connection each to append, renew, follow, load bodies, write projections and maintain.
-	engineConnections = 8
+	// The engine needs a connection each to append, renew, follow, load bodies and groups, and write projections.
+	engineConnections = 6
 	viewConnections   = 6
+	dutyConnections   = 8
 
-	maintenanceInterval = 10 * time.Second
 	// answerTimeout is how long the last answers may take once the engine has stopped.
 	answerTimeout = 3 * time.Second
 )
@@ -39,28 +39,31 @@ type Options struct {
 	Config      *config.Config
 	DatabaseURL string
 	Listener    net.Listener // from [Listen]
+	Duties      []Duty       // beside the hub's own
 	// Ready, if set, is called when the node first accepts work.
 	Ready func()
 }
 
 // Node is one hub process.
 type Node struct {
-	options Options
-	log     *outbox.Log
-	store   *projections.Store
-	service *operations.Service
-	api     *api.Server
-	pools   []*pgxpool.Pool
+	options  Options
+	log      *outbox.Log
+	store    *projections.Store
+	service  *operations.Service
+	api      *api.Server
+	pools    []*pgxpool.Pool
+	dutyPool *pgxpool.Pool
 
-	mu      sync.Mutex // guards what follows, and is held through a reload
-	config  *config.Config
-	running *engine.Engine
+	mu                 sync.Mutex // guards what follows, and is held through a reload
+	config             *config.Config
+	running            *engine.Engine
+	lasting, reloading *shift
 }
 
 // Open connects to the database and migrates it.
 func Open(ctx context.Context, options Options) (*Node, error) {
 	n := &Node{options: options, config: options.Config}
-	for _, size := range []int32{engineConnections, viewConnections} {
+	for _, size := range []int32{engineConnections, viewConnections, dutyConnections} {
 		pool, err := outbox.Connect(ctx, options.DatabaseURL, size)
 		if err != nil {
 			n.Close()
@@ -69,6 +72,7 @@ func Open(ctx context.Context, options Options) (*Node, error) {
 		n.pools = append(n.pools, pool)
 	}
 	engines, views := n.pools[0], n.pools[1]
+	n.dutyPool = n.pools[2]
 	if err := migrations.Apply(ctx, engines); err != nil {
 		n.Close()
 		return nil, err
@@ -115,18 +119,4 @@ func (n *Node) Run(ctx context.Context) error {
 		return n.work(ctx)
 	})
 	return parts.Wait()
-}
-
-// maintain keeps the log's tables in shape until ctx ends.
-func (n *Node) maintain(ctx context.Context) {
-	for {
-		if err := n.log.Maintain(ctx); err != nil && ctx.Err() == nil && !outbox.IsOutage(err) {
-			slog.Warn("cannot maintain the log", "error", err)
-		}
-		select {
-		case <-time.After(maintenanceInterval):
-		case <-ctx.Done():
-			return
-		}
-	}
 }

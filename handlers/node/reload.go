@@ -16,6 +16,8 @@ func (n *Node) Reload(cfg *config.Config) error {
 		if err := n.running.Configure(cfg, domain.Actor{Name: "reload"}); err != nil {
 			return err
 		}
+		n.reloading.end()
+		n.reloading = n.startShift(n.running, true)
 	}
 	n.config = cfg
 	n.api.SetTokens(cfg.Tokens)

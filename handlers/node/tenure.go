@@ -68,7 +68,6 @@ func (n *Node) hold(ctx context.Context, lease *outbox.Lease) error {
 	defer parts.Wait()
 	defer fail(nil)
 	parts.Go(func() { fail(lease.Keep(running)) })
-	parts.Go(func() { n.maintain(running) })
 	e, err := engine.New(ctx, n.log, n.store, lease)
 	if err != nil {
 		return err
@@ -85,7 +84,7 @@ func (n *Node) hold(ctx context.Context, lease *outbox.Lease) error {
 		}
 	}
 	n.service.Use(nil)
-	defer n.forget()
+	n.forget()
 	if running.Err() != nil {
 		return context.Cause(running)
 	}
@@ -110,7 +109,7 @@ func (n *Node) start(ctx context.Context, e *engine.Engine) error {
 	if err := e.Sync(ctx); err != nil {
 		return err
 	}
-	n.running = e
+	n.running, n.lasting, n.reloading = e, n.startShift(e, false), n.startShift(e, true)
 	n.service.Use(e)
 	if n.options.Ready != nil {
 		n.options.Ready()
@@ -122,7 +121,9 @@ func (n *Node) start(ctx context.Context, e *engine.Engine) error {
 func (n *Node) forget() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.running = nil
+	n.lasting.end()
+	n.reloading.end()
+	n.running, n.lasting, n.reloading = nil, nil, nil
 }
 
 // drain reports whether every call is on record.
