@@ -160,6 +160,14 @@ func (a *Appender) refuse(reason error) {
 	}
 }
 
+// reopen takes submissions again, once the database has answered.
+func (a *Appender) reopen() {
+	if !a.Available() {
+		slog.Info("the database is back")
+		a.refuse(nil)
+	}
+}
+
 // commit returns once the decisions are committed and published, however long the database is away.
 func (a *Appender) commit(ctx context.Context, decisions []domain.Event, submissions []*submission) error {
 	events := append(a.spare, decisions...)
@@ -174,10 +182,11 @@ func (a *Appender) commit(ctx context.Context, decisions []domain.Event, submiss
 		err := a.send(ctx, b)
 		switch {
 		case err == nil:
-			return a.publish(ctx, b.events, len(decisions), submissions, try > 1)
+			return a.publish(ctx, b.events, len(decisions), submissions)
 		case errors.Is(err, ErrDeposed) || errors.Is(err, ErrRewound) || ctx.Err() != nil:
 			return err
-		case !inDoubt && blamesContent(err):
+		case blamesContent(err): // every earlier try met the same refusal, so none has committed
+			a.reopen()
 			return a.isolate(ctx, decisions, submissions, err)
 		}
 		inDoubt = inDoubt || mayHaveCommitted(err)
@@ -214,14 +223,11 @@ func (a *Appender) send(ctx context.Context, b *batch) error {
 	return a.log.send(ctx, b)
 }
 
-func (a *Appender) publish(ctx context.Context, events []domain.Event, decisions int, submissions []*submission, retried bool) error {
+func (a *Appender) publish(ctx context.Context, events []domain.Event, decisions int, submissions []*submission) error {
 	if err := a.feed.offer(ctx, events); err != nil {
 		return err
 	}
-	if retried && !a.Available() {
-		slog.Info("the database is back")
-		a.refuse(nil)
-	}
+	a.reopen()
 	events = events[decisions:]
 	for _, s := range submissions {
 		if !s.told {

@@ -81,10 +81,11 @@ func (l *Log) Acquire(ctx context.Context, self Process, gone func(Process) bool
 		INSERT INTO millrace.nodes SELECT $1, $3, $4, $5, now(), now() + $6 WHERE EXISTS (SELECT FROM taken)`,
 		lease.node, seen, self.Host, self.PID, self.Address, leaseDuration)
 	switch {
+	// Another node was quicker. Above read committed, that shows as a failure to serialize.
+	case sqlState(err) == "40001" || (err == nil && tag.RowsAffected() == 0):
+		return l.Acquire(ctx, self, gone)
 	case err != nil:
 		return nil, fmt.Errorf("take the shards: %w", err)
-	case tag.RowsAffected() == 0: // another node was quicker
-		return l.Acquire(ctx, self, gone)
 	}
 	if err := lease.renew(ctx); err != nil {
 		return nil, err
