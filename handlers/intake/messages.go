@@ -157,10 +157,16 @@ func (r *reader) keyedID() (string, error) {
 	if problem := checkName(key); problem != "" {
 		return "", &InvalidError{Detail: "the Idempotency-Key header " + problem}
 	}
-	if r.count > 1 {
+	if r.count > 1 || endsLikeAPlace(key) {
 		key += "#" + strconv.Itoa(r.count)
 	}
 	return key, nil
+}
+
+// endsLikeAPlace reports whether a key could pass for a later message of another key's request.
+func endsLikeAPlace(key string) bool {
+	stem := strings.TrimRight(key, "0123456789")
+	return stem != key && strings.HasSuffix(stem, "#")
 }
 
 // envelopeOf is nil for plain JSON. The messages of a request share one.
