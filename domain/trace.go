@@ -27,6 +27,14 @@ func (c *Call) SpanID() [8]byte {
 	return c.Message.Seed.SpanID("call", p.Calls)
 }
 
+// Tracestate is what the sender's tracer asked to have passed on, if anything.
+func (c *Call) Tracestate() string {
+	if c.Message.Envelope == nil {
+		return ""
+	}
+	return c.Message.Tracestate
+}
+
 // Traceparent is the header that names the call's span to the backend.
 func (c *Call) Traceparent() string {
 	m, flags := c.Message, "01"

@@ -20,6 +20,7 @@ type Request struct {
 	Body        []byte
 	Key         string // sent as Idempotency-Key
 	Traceparent string
+	Tracestate  string        // a configured header beats it
 	Timeout     time.Duration // for the whole call; 0 means the backend's own
 	Once        bool          // never send again what the backend may have acted on
 }

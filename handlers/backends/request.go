@@ -83,6 +83,9 @@ func (h *HTTP) writeHeader(header *fasthttp.RequestHeader, request *Request, tar
 	if len(request.Body) > 0 || (!header.IsGet() && !header.IsHead()) {
 		header.SetContentLength(len(request.Body))
 	}
+	if request.Tracestate != "" {
+		header.Set("Tracestate", request.Tracestate)
+	}
 	for _, layer := range [...]http.Header{h.header, request.Header} {
 		for name, values := range layer {
 			value := strings.Join(values, ", ")

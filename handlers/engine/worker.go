@@ -211,7 +211,8 @@ func (t *task) send(ctx context.Context, request *backends.Request) (got backend
 	}
 	call, inForce := steps.CallOf(t.flow, lead.Target), t.inForce.Load()
 	backend := inForce.backends[call.Backend]
-	request.Traceparent, request.Timeout = lead.Traceparent(), backend.config.TimeoutIn(inForce.config.Flows[t.flow.Name])
+	request.Traceparent, request.Tracestate = lead.Traceparent(), lead.Tracestate()
+	request.Timeout = backend.config.TimeoutIn(inForce.config.Flows[t.flow.Name])
 	t.to = backend.destination(t.flow, call, lead.Step().Name)
 	return backend.client.Call(ctx, request), backend.config, true
 }
