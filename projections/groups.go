@@ -25,6 +25,7 @@ type Group struct {
 	Next      domain.Sequence
 	Increment int64
 	Before    domain.Sequence
+	Spent     map[domain.Sequence]bool // numbers that have come, and ended while parked
 }
 
 // Groups lists groups by flow and name.
@@ -55,7 +56,7 @@ func (v *Views) Groups(ctx context.Context, filter GroupFilter, paging Paging) (
 		)
 		err := row.Scan(&g.Flow, &g.Name, &g.State, &g.Pending, &g.BlockedBy, &before, &record)
 		if order := orders[g.Flow]; order.Mode == domain.OrderSequence {
-			g.Next, g.Increment, g.Before = record.Awaited(order), order.Increment, before
+			g.Next, g.Increment, g.Before, g.Spent = record.Awaited(order), order.Increment, before, record.Spent
 		}
 		return g, err
 	})
@@ -83,7 +84,9 @@ func (v *Views) orders(ctx context.Context) (domain.Position, map[string]domain.
 func (g Group) Missing(limit int) []domain.Sequence {
 	var missing []domain.Sequence
 	for next := g.Next; g.Before.IsInteger() && next.Compare(g.Before) < 0 && len(missing) < limit; next = next.Plus(g.Increment) {
-		missing = append(missing, next)
+		if !g.Spent[next] {
+			missing = append(missing, next)
+		}
 	}
 	return missing
 }

@@ -65,10 +65,10 @@ func groupCursor(flow, name string) string {
 
 func (p Paging) afterGroup() (flow, name string, err error) {
 	text, err := base64.RawURLEncoding.DecodeString(p.Cursor)
-	if err != nil || !domain.Storable(string(text)) {
+	flow, name, found := strings.Cut(string(text), "/")
+	if err != nil || !domain.Storable(string(text)) || (p.Cursor != "" && !found) {
 		return "", "", ErrCursor
 	}
-	flow, name, _ = strings.Cut(string(text), "/")
 	return flow, name, nil
 }
 

@@ -33,7 +33,7 @@ func readAction[T any](c *call, action *T) error {
 	if err := decoder.Decode(action); err != nil {
 		return problem(http.StatusBadRequest, `the action's body cannot be read (%v): send a JSON object, such as {"reason": "why"}`, err)
 	}
-	if decoder.More() {
+	if len(bytes.TrimSpace(body[decoder.InputOffset():])) > 0 {
 		return problem(http.StatusBadRequest, "the action's body goes on after its JSON object: send one object")
 	}
 	return nil

@@ -30,7 +30,7 @@ func New(service *operations.Service, tokens map[string]config.Token) *Server {
 	s := &Server{service: service, mux: http.NewServeMux(), room: semaphore.NewWeighted(largeRequestsBytes)}
 	s.SetTokens(tokens)
 	for _, route := range s.routes() {
-		s.mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) {
+		serve := func(w http.ResponseWriter, r *http.Request) {
 			c := &call{writer: w, request: r}
 			err := s.admit(c, route.needs)
 			if err == nil {
@@ -39,7 +39,15 @@ func New(service *operations.Service, tokens map[string]config.Token) *Server {
 			if err != nil {
 				c.fail(err)
 			}
-		})
+		}
+		s.mux.HandleFunc(route.pattern, serve)
+		// No wildcard matches an encoded slash alone, which is a fair name for a group.
+		if before, after, named := strings.Cut(route.pattern, "{group}/"); named {
+			s.mux.HandleFunc(before+"%2F/"+after, func(w http.ResponseWriter, r *http.Request) {
+				r.SetPathValue("group", "/")
+				serve(w, r)
+			})
+		}
 	}
 	s.mux.HandleFunc("/", s.noRoute)
 	return s
