@@ -1,0 +1,46 @@
+package main
+
+import (
+	"fmt"
+	"time"
+)
+
+// backlog measures a hub with messages of 2 KB waiting behind a suspended backend: 100,000, and a million.
+func backlog(l *lab) {
+	for _, size := range []int{l.scaled(100_000), l.scaled(1_000_000)} {
+		backlogOf(l, size)
+	}
+}
+
+func backlogOf(l *lab, size int) {
+	s := newSink(0)
+	defer s.close()
+	h := l.millrace(configuration(s, 64, flow("bench", "", plainStep), flow("held", "", "{name: last, backend: away, path: /last}")))
+	defer h.kill()
+	name, other := fmt.Sprintf("backlog of %d: ", size), l.scaled(100_000)
+	held, alike := bulk("held", 0, size), bulk("bench", 2*other, other/2)
+	held.pad, alike.pad = 2000, 2000
+	before, unhindered := h.deliver(s, bulk("bench", 0, other)), h.deliver(s, alike)
+
+	h.act("/v1/backends/away/suspend")
+	report(name+"intake", "%.0f/s", perSecond(size, timed(func() { h.send(held) })))
+	time.Sleep(2 * time.Second)
+	resident := h.megabytes("VmRSS")
+	l.target(name+"memory", resident < 500, "500 MB", "%d MB, at its peak %d MB", resident, h.megabytes("VmHWM"))
+	idle := h.idleShare(10 * time.Second)
+	l.target(name+"CPU while waiting", idle < 0.05, "5%", "%.1f%% of a core", 100*idle)
+	beside := h.deliver(s, bulk("bench", other, other))
+	report(name+"another flow", "%.0f/s, %.0f%% of before", beside, 100*beside/before)
+	h.slowest(name+"slowest list", 100*time.Millisecond, "/v1/messages?state=pending", "/v1/messages?state=pending&flow=bench",
+		"/v1/messages?state=completed&flow=held", "/v1/groups?state=running", "/v1/backends", "/v1/pools", "/metrics")
+	time.Sleep(time.Second)
+	ready := h.restart()
+	l.target(name+"start after a kill", ready < 10*time.Second, "10 s", "%.1f s, %d MB", ready.Seconds(), h.megabytes("VmRSS"))
+
+	arrivals := s.expect(held)
+	drained := perSecond(size, timed(func() {
+		h.act("/v1/backends/away/resume")
+		arrivals.await(l)
+	}))
+	l.target(name+"draining", drained >= unhindered, "bulk speed", "%.0f/s, and %.0f/s for the same messages in bulk", drained, unhindered)
+}
