@@ -16,11 +16,13 @@ tasks:
     cmds:
       - go vet ./...
       - golangci-lint run ./...
+      - cd cmd/bench && go vet ./... && golangci-lint run ./...
 
   bench:
-    desc: Run the benchmarks
+    desc: Race the peers and measure the hub at size, for about an hour; name some after --, as in task bench -- single bulk
+    dir: cmd/bench
     cmds:
-      - go test -run '^$' -bench . {{.CLI_ARGS}} ./...
+      - go run . {{.CLI_ARGS}}
 
   demo:
     desc: Tell the whole story, with nothing to prepare

@@ -2,7 +2,6 @@ package domain
 
 import (
 	"fmt"
-	"net/http"
 	"slices"
 	"time"
 )
@@ -70,7 +69,7 @@ func (h *Health) Judge(call *Call, r *Result, in Circumstances, now Time) (Verdi
 	case r.Interrupted:
 		verdict.Class = ClassSuspend
 		return verdict, nil
-	case call.UndoesDoubt() && r.Status == http.StatusNotFound && (r.Class == ClassOK || r.Class == ClassFail):
+	case call.UndoesDoubt() && r.Status == statusNotFound && (r.Class == ClassOK || r.Class == ClassFail):
 		return h.notFoundYet(call, r, now), h.serve(call, r)
 	case r.Class == ClassOK:
 		delete(h.missing, in.Unconfirmed)
@@ -117,7 +116,7 @@ func (h *Health) wrongAddress(r *Result, address Address) bool {
 	if address == "" || r.Status == 0 {
 		return false
 	}
-	if r.Overridden || (r.Status != http.StatusNotFound && r.Status != http.StatusMethodNotAllowed) {
+	if r.Overridden || (r.Status != statusNotFound && r.Status != statusMethodNotAllowed) {
 		delete(h.missing, address)
 		return false
 	}
@@ -131,7 +130,7 @@ func (h *Health) wrongAddress(r *Result, address Address) bool {
 // blame judges a failure that may pass.
 func (h *Health) blame(call *Call, r *Result, in Circumstances, now Time) (Verdict, *Report) {
 	try := call.Try()
-	free := in.Outage || call.Probe || !r.Sent || r.Status == http.StatusTooManyRequests
+	free := in.Outage || call.Probe || !r.Sent || r.Status == statusTooManyRequests
 	ownFault := !free && try.FailedAt != 0 && h.served > try.FailedAt
 	report := &Report{Outage: Outage{Backend: h.Name, Cause: r.Cause, Fix: r.Fix}, RetryAfter: r.RetryAfter, Policy: h.Policy}
 	silent := r.Status == 0 && !try.Replied && h.served <= Sooner(try.FirstAt, r.Started)

@@ -1,7 +1,6 @@
 package domain
 
 import (
-	"net/http"
 	"time"
 )
 
@@ -33,7 +32,7 @@ func (r *Result) Unknown() bool {
 	switch r.Status {
 	case 0:
 		return r.Sent
-	case http.StatusInternalServerError, http.StatusBadGateway, http.StatusGatewayTimeout:
+	case statusInternalServerError, statusBadGateway, statusGatewayTimeout:
 		return true
 	default:
 		return r.Resent
@@ -43,13 +42,13 @@ func (r *Result) Unknown() bool {
 // DefaultClass classes a status when the configuration does not.
 func DefaultClass(status int, afterUnknown bool) Class {
 	switch status {
-	case http.StatusUnauthorized:
+	case statusUnauthorized:
 		return ClassHalt
-	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+	case statusTooManyRequests, statusBadGateway, statusServiceUnavailable, statusGatewayTimeout:
 		return ClassSuspend
-	case http.StatusForbidden, http.StatusRequestTimeout:
+	case statusForbidden, statusRequestTimeout:
 		return ClassRetry
-	case http.StatusConflict:
+	case statusConflict:
 		if afterUnknown { // the first call may still be running
 			return ClassRetry
 		}

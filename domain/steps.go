@@ -2,7 +2,6 @@ package domain
 
 import (
 	"fmt"
-	"net/http"
 )
 
 // draft is one message's decision in the making. Each event is applied to a
@@ -115,7 +114,7 @@ func (d *draft) stepFailed(call *Call, result *Result, setback Setback) {
 
 func (d *draft) compensationFailed(call *Call, result *Result, setback Setback) {
 	d.emit(&CompensationFailed{setback}).Body = result.Body
-	if setback.Final && call.UndoesDoubt() && result.Status == http.StatusNotFound {
+	if setback.Final && call.UndoesDoubt() && result.Status == statusNotFound {
 		d.doubt(call.Target, "the outcome of the call is unknown, and its compensation finds nothing to undo (404)")
 	}
 }

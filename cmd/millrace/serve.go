@@ -38,6 +38,7 @@ func serveCommand() *cobra.Command {
 
 func serve(cmd *cobra.Command, flags *serveFlags) error {
 	ctx := cmd.Context()
+	paceCollector()
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	cfg, err := flags.config.load()
