@@ -3,6 +3,7 @@ package intake
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"millrace/domain"
 	"millrace/internal/config"
@@ -58,7 +59,8 @@ func Identify(flow *config.Flow, env *expr.Env) (identity Identity, err error) {
 	if err != nil {
 		return identity, err
 	}
-	identity.Sequence, err = domain.ParseSequence(text)
+	// Indented XML and fixed-width exports put white space around numbers and times.
+	identity.Sequence, err = domain.ParseSequence(strings.TrimSpace(text))
 	if err == nil && flow.Order.Mode == domain.OrderSequence && !identity.Sequence.IsInteger() {
 		err = errors.New("sequence mode takes integers only; use mode: window for decimals and times")
 	}

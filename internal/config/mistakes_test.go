@@ -76,6 +76,7 @@ func TestMistakes(t *testing.T) {
 		{step + "headers: {X-Api-Key: '\"" + password + "\"'}\n", 9, "is a credential"},
 		{step + "compensate: {runbook: Call them.}\n", 9, "describes no call"},
 		{step + "repeatable: no\n", 9, "false"},
+		{"backends:\n  erp:\n    url:\u00a0http://127.0.0.1\n    timeout: 10s\n", 3, "no-break space"},
 		{flow + "tokens:\n  a: {secret: '${EMPTY}', role: read}\n", 10, "is empty"},
 		{flow + "tokens:\n  a: {secret: '${PASSWORD}', role: read}\n  b: {secret: " + password + ", role: read}\n", 11, "same as"},
 		{flow + "tokens:\n  a: {secret: x, role: send}\n", 10, "needs the flows"},

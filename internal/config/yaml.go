@@ -72,6 +72,8 @@ func (r *yamlReader) reportSyntax(err error, lines []string) {
 		switch line := lines[at.line-1]; {
 		case tabIndent.MatchString(line):
 			problem, fix = "this line is indented with a tab", "indent with spaces"
+		case strings.ContainsRune(line, '\u00a0'):
+			fix = "this line has a no-break space, as text copied from a web page does: retype its spaces"
 		case referenceInBraces.MatchString(line):
 			fix = `inside { } or [ ], put a reference in quotes: "${NAME}"`
 		}

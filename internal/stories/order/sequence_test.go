@@ -30,7 +30,7 @@ func TestSequenceOrdersEachCustomer(t *testing.T) {
 
 func TestSequenceCountsFromStartByIncrement(t *testing.T) {
 	tell(t, "order: {by: .n, mode: sequence, start: -10, increment: 10}", func(s *story) {
-		s.send("a", `20="020"`, "10=1e1")
+		s.send("a", `20="\n 020 "`, "10=1e1")
 		s.awaitGroup("a", "waiting 2 -10 [-10 0]")
 		s.interrupt()
 		s.send("a", "0=0.0", "-10")
