@@ -25,6 +25,9 @@ type Feed struct {
 	consume  Consumer
 	wake     chan struct{}
 	position progress.Mark[domain.Position]
+	// patient stops it reading ahead. A page read ahead holds a connection and a
+	// transaction until the consumer takes it, which for one that waits out an outage is hours.
+	patient bool
 
 	delivering sync.Mutex
 }
@@ -51,13 +54,18 @@ func (f *Feed) Await(ctx context.Context, position domain.Position) error {
 	return f.position.Await(ctx, position)
 }
 
+// Watch is [Feed.Await] for a position that may not exist yet, so it does not hurry the feed.
+func (f *Feed) Watch(ctx context.Context, position domain.Position) error {
+	return f.position.Await(ctx, position)
+}
+
 // Run publishes until ctx ends or the consumer fails. It holds one of the log's connections while it reads.
 func (f *Feed) Run(ctx context.Context) error {
 	db := stdlib.OpenDBFromPool(f.log.pool)
 	defer db.Close()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	reader := &pageReader{feed: f, done: ctx.Done()}
+	reader := &pageReader{feed: f, ctx: ctx}
 	noDeadline := 24 * time.Hour
 	subscriber, err := wsql.NewSubscriber(db, wsql.SubscriberConfig{
 		SchemaAdapter: reader, OffsetsAdapter: reader, BackoffManager: reader, AckDeadline: &noDeadline,

@@ -18,7 +18,7 @@ func (l *Log) Follow(ctx context.Context, name string, start domain.Position, co
 	if err != nil {
 		return fmt.Errorf("read the cursor of %s: %w", name, err)
 	}
-	return l.Feed(cursor, func(ctx context.Context, events []domain.Event) error {
+	feed := l.Feed(cursor, func(ctx context.Context, events []domain.Event) error {
 		if err := consume(ctx, events); err != nil {
 			return err
 		}
@@ -27,5 +27,7 @@ func (l *Log) Follow(ctx context.Context, name string, start domain.Position, co
 			return fmt.Errorf("move the cursor of %s: %w", name, err)
 		}
 		return nil
-	}).Run(ctx)
+	})
+	feed.patient = true
+	return feed.Run(ctx)
 }

@@ -1,6 +1,7 @@
 package outbox
 
 import (
+	"context"
 	"database/sql"
 	"encoding/binary"
 	"errors"
@@ -29,7 +30,7 @@ const recordOfEvent = `record_send(ROW(position, time, message, version, type, f
 // the subscriber's goroutine calls it.
 type pageReader struct {
 	feed *Feed
-	done <-chan struct{}
+	ctx  context.Context // of the feed's run
 	read domain.Position
 }
 
@@ -65,10 +66,13 @@ func (r *pageReader) HandleError(_ watermill.LoggerAdapter, caughtUp bool, err e
 	if err != nil {
 		slog.Debug("cannot read the log", "error", err)
 	}
+	if r.feed.patient && r.feed.Watch(r.ctx, r.read) != nil {
+		return 0
+	}
 	if caughtUp || err != nil {
 		select {
 		case <-r.feed.wake:
-		case <-r.done:
+		case <-r.ctx.Done():
 		case <-time.After(pollInterval):
 		}
 	}
