@@ -83,11 +83,3 @@ func (s *Server) causes(c *call) (wire.List[wire.Cause], error) {
 	}
 	return s.service.Causes(c.request.Context(), filter, limit)
 }
-
-func (s *Server) events(c *call) (wire.List[wire.Event], error) {
-	q := c.query()
-	after, types := domain.Position(q.integer("after")), anyOf(q, "type", domain.EventTypes())
-	return listing(q, func(paging projections.Paging) (wire.List[wire.Event], error) {
-		return s.service.Events(c.request.Context(), after, types, paging)
-	})
-}

@@ -104,18 +104,6 @@ func oneOf[T ~string](q *query, name string, choices []T) T {
 	return value
 }
 
-// anyOf reads a parameter that may be repeated, or list its values with commas. It is nil when absent.
-func anyOf[T ~string](q *query, name string, choices []T) (chosen []T) {
-	q.known = append(q.known, name)
-	for value := range strings.FieldsFuncSeq(strings.Join(q.values[name], ","), func(r rune) bool { return r == ',' }) {
-		if !slices.Contains(choices, T(value)) {
-			q.refuse("%s %q is not one of %v", name, value, choices)
-		}
-		chosen = append(chosen, T(value))
-	}
-	return chosen
-}
-
 func (q *query) inboxFilter() wire.InboxFilter {
 	return wire.InboxFilter{
 		Flow: q.text("flow"), Group: q.text("group"), Backend: q.text("backend"), Step: q.text("step"),

@@ -45,7 +45,9 @@ func (s *Server) routes() []route {
 		{"GET /v1/pools", toRead, answering(s.pools)},
 		{"PATCH /v1/pools/{name}", toOperate, acting(s.resizePool)},
 
-		{"GET /v1/events", toRead, answering(s.events)},
+		{"GET /v1/events", toRead, s.events},
+		{"GET /v1/export", toRead, s.export},
+		{"GET /v1/subscriptions", toRead, answering(s.subscriptions)},
 		{"GET /v1/config", toRead, answering(s.config)},
 	}
 }

@@ -21,13 +21,14 @@ type Server struct {
 	service *operations.Service
 	mux     *http.ServeMux
 	tokens  atomic.Pointer[[]token]
+	streams *streams
 	// room bounds the bytes of large requests in memory at once.
 	room *semaphore.Weighted
 }
 
 // New serves a service. Without tokens it is open to this machine alone.
 func New(service *operations.Service, tokens map[string]config.Token) *Server {
-	s := &Server{service: service, mux: http.NewServeMux(), room: semaphore.NewWeighted(largeRequestsBytes)}
+	s := &Server{service: service, mux: http.NewServeMux(), streams: newStreams(), room: semaphore.NewWeighted(largeRequestsBytes)}
 	s.SetTokens(tokens)
 	for _, route := range s.routes() {
 		serve := func(w http.ResponseWriter, r *http.Request) {

@@ -3,6 +3,8 @@ package node
 import (
 	"context"
 	"time"
+
+	"millrace/handlers/subscriptions"
 )
 
 const maintenanceInterval = 10 * time.Second
@@ -11,7 +13,12 @@ const maintenanceInterval = 10 * time.Second
 func (n *Node) duties() []Duty {
 	return []Duty{
 		{Name: "log maintenance", Run: maintain},
+		{Name: "subscriptions", Run: publish, Reloads: true},
 	}
+}
+
+func publish(ctx context.Context, post Post) error {
+	return subscriptions.Run(ctx, post.Engine, post.Log)
 }
 
 func maintain(ctx context.Context, post Post) error {

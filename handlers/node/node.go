@@ -100,6 +100,7 @@ func (n *Node) Run(ctx context.Context) error {
 		MaxHeaderBytes:    64 << 10,
 		ErrorLog:          slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
 	}
+	server.RegisterOnShutdown(n.api.EndStreams)
 	parts, ctx := errgroup.WithContext(ctx)
 	parts.Go(func() error {
 		if err := server.Serve(n.options.Listener); !errors.Is(err, http.ErrServerClosed) {

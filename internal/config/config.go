@@ -11,6 +11,8 @@ type Config struct {
 	Flows    map[string]*Flow
 	Tokens   map[string]Token
 
+	Subscriptions map[string]Subscription
+
 	sources   map[string]field // of the backends, for RefreshBackend
 	concealed map[string]bool  // keys that Public hides, beyond those that are always secret
 }

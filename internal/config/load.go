@@ -90,7 +90,7 @@ func withoutPath(err error) string {
 const defaultWorkers = 64
 
 func (d *decoder) config(root field) *Config {
-	top := root.section("pools", "backends", "flows", "tokens")
+	top := root.section("pools", "backends", "flows", "tokens", "subscriptions")
 	c := &Config{
 		Pools:     map[string]Pool{DefaultPool: {Workers: defaultWorkers}},
 		Backends:  map[string]*Backend{},
@@ -111,5 +111,6 @@ func (d *decoder) config(root field) *Config {
 		checkFlow(f, c.Flows[f.key], c)
 	}
 	c.Tokens = decodeTokens(top.get("tokens"), c.Flows)
+	c.Subscriptions = decodeSubscriptions(top.get("subscriptions"), c)
 	return c
 }

@@ -24,12 +24,18 @@ func (c *Config) Public() []byte {
 		o.putIf(len(token.Flows) > 0, "flows", token.Flows)
 		tokens[name] = o
 	}
-	return object{
+	subscriptions := object{}
+	for name, subscription := range c.Subscriptions {
+		subscriptions[name] = subscription.describe()
+	}
+	whole := object{
 		"pools":    c.conceal("pools", pools),
 		"backends": c.conceal("backends", backends),
 		"flows":    flows,
 		"tokens":   c.conceal("tokens", tokens),
-	}.encode()
+	}
+	whole.putIf(len(subscriptions) > 0, "subscriptions", c.conceal("subscriptions", subscriptions))
+	return whole.encode()
 }
 
 // shownURL is an address whose secret parts are hidden already.

@@ -1,0 +1,98 @@
+package outbox
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"millrace/domain"
+)
+
+const (
+	// subscriptionPrefix keeps subscriptions' cursors apart from those of the hub's own followers.
+	subscriptionPrefix = "subscription "
+	replyKept          = 2048
+)
+
+// Subscription is how far a subscription has got. None of it is in the log, where it would feed subscriptions for ever.
+type Subscription struct {
+	Position domain.Position // every chosen event up to here has been delivered
+	Setback
+}
+
+// Setback says why the last delivery did not get through. It is empty if it did.
+type Setback struct {
+	Cause, Fix string
+	Reply      []byte
+}
+
+// Subscriptions reads those that have ever started, by name.
+func (l *Log) Subscriptions(ctx context.Context) (map[string]Subscription, error) {
+	rows, _ := l.pool.Query(ctx, `
+		SELECT s.name, position, cause, fix, reply
+		FROM millrace.subscriptions s JOIN millrace.cursors c ON c.name = $1 || s.name`, subscriptionPrefix)
+	var (
+		all  = map[string]Subscription{}
+		name string
+		s    Subscription
+	)
+	_, err := pgx.ForEachRow(rows, []any{&name, &s.Position, &s.Cause, &s.Fix, &s.Reply}, func() error {
+		all[name] = s
+		return nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read the subscriptions: %w", err)
+	}
+	return all, nil
+}
+
+// Subscriber follows the log for one subscription, and keeps its [Subscription].
+type Subscriber struct {
+	log  *Log
+	name string
+}
+
+// Subscriber names a subscription.
+func (l *Log) Subscriber(name string) Subscriber { return Subscriber{l, name} }
+
+// Open returns the end of the last batch that was begun, or zero. It forgets the last failure, which may have been mended.
+func (s Subscriber) Open(ctx context.Context) (sending domain.Position, err error) {
+	err = s.log.pool.QueryRow(ctx, `
+		INSERT INTO millrace.subscriptions (name) VALUES ($1)
+		ON CONFLICT (name) DO UPDATE SET cause = '', fix = '', reply = NULL RETURNING sending`, s.name).Scan(&sending)
+	return sending, s.failed("open", err)
+}
+
+// Follow is [Log.Follow] under the subscription's cursor.
+func (s Subscriber) Follow(ctx context.Context, start domain.Position, consume Consumer) error {
+	return s.log.Follow(ctx, subscriptionPrefix+s.name, start, consume)
+}
+
+// Sending records where a batch ends, so that after a crash it is sent again as it was.
+func (s Subscriber) Sending(ctx context.Context, last domain.Position) error {
+	_, err := s.log.pool.Exec(ctx, `UPDATE millrace.subscriptions SET sending = $2 WHERE name = $1`, s.name, last)
+	return s.failed("begin a batch of", err)
+}
+
+// Failed records why a delivery did not get through.
+func (s Subscriber) Failed(ctx context.Context, why Setback) error {
+	_, err := s.log.pool.Exec(ctx, `UPDATE millrace.subscriptions SET cause = $2, fix = $3, reply = $4 WHERE name = $1`,
+		s.name, why.Cause, why.Fix, why.Reply[:min(len(why.Reply), replyKept)])
+	return s.failed("record a failure of", err)
+}
+
+// Delivered moves the cursor within a page, so that a crash repeats one delivery at most.
+func (s Subscriber) Delivered(ctx context.Context, last domain.Position) error {
+	_, err := s.log.pool.Exec(ctx, `
+		WITH mended AS (UPDATE millrace.subscriptions SET cause = '', fix = '', reply = NULL WHERE name = $1 AND cause <> '')
+		UPDATE millrace.cursors SET position = $3 WHERE name = $2 || $1 AND position < $3`, s.name, subscriptionPrefix, last)
+	return s.failed("move the cursor of", err)
+}
+
+func (s Subscriber) failed(action string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s subscription %s: %w", action, s.name, err)
+}
