@@ -3,7 +3,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
@@ -14,21 +13,29 @@ import (
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	if err := rootCommand().ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "millrace:", err)
-		os.Exit(1)
-	}
+	os.Exit(execute(ctx, rootCommand()))
 }
 
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:               "millrace",
 		Short:             "An event-sourced integration hub on PostgreSQL",
-		Long:              "Millrace takes orders and invoices, puts them in order, calls your backends, waits out outages\nand undoes half-done work. Start with `millrace demo`.\n\nEvery flag can also be set as a variable: --listen is MILLRACE_LISTEN.",
+		Long:              "Millrace takes orders and invoices, puts them in order, calls your backends, waits out outages\nand undoes half-done work. Start with `millrace demo`.\n\nEvery flag can also be set as a variable: --listen is MILLRACE_LISTEN.\n\n" + exitHelp,
 		SilenceUsage:      true,
 		SilenceErrors:     true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return flagsFromEnvironment(cmd.Flags()) },
 	}
-	root.AddCommand(serveCommand(), taxEngineCommand())
+	section(root, "Set up and run:", initCommand(), checkCommand(), tryCommand(), doctorCommand(), serveCommand(), taxEngineCommand())
+	section(root, "Talk to a running hub:", sendCommand(), explainCommand(), messagesCommand(), inboxCommand(),
+		groupsCommand(), backendsCommand(), poolsCommand(), flowsCommand(), eventsCommand())
 	return root
+}
+
+// section adds commands under a heading of the help.
+func section(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+		root.AddCommand(cmd)
+	}
 }

@@ -20,9 +20,6 @@ const (
 	bulkTicks       = 10 // a second
 )
 
-// routineKinds are what a bulk action takes unless it names a kind. The others each need a person's judgement.
-var routineKinds = []domain.Kind{domain.KindRejected, domain.KindExhausted, domain.KindExpired, domain.KindExpression}
-
 func filterOf(f wire.InboxFilter) (projections.InboxFilter, error) {
 	filter := projections.InboxFilter{Flow: f.Flow, Group: f.Group, Backend: f.Backend, Step: f.Step, Cause: f.Cause}
 	switch {
@@ -156,7 +153,7 @@ func bulkFilter(bulk wire.Bulk) (projections.InboxFilter, error) {
 	case bulk.Kind == domain.KindGap:
 		err = domain.Unclear("a gap is not a failed message: send the missing number, or skip it in its group")
 	case bulk.Kind == "":
-		filter.Kinds = routineKinds
+		filter.Kinds = domain.RoutineKinds()
 	}
 	return filter, err
 }
