@@ -51,6 +51,7 @@ type Message struct {
 	Active bool     `json:"active,omitempty"` // it is the one that its group is running
 	// Counted means that it was parked in sequence mode, where others wait for its number.
 	Counted bool `json:"counted,omitempty"`
+	Erased  bool `json:"erased,omitempty"`
 
 	dirty          bool
 	stored         storage

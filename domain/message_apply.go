@@ -80,6 +80,8 @@ func (m *Message) Apply(e *Event) {
 		m.end(Resolved)
 	case *MessageCancelled:
 		m.end(Cancelled)
+	case *MessageErased:
+		m.Erased = true
 	case *MessageReturned:
 		m.progress().Failure = m.entry(e, data.Failure)
 		m.end(Returned)

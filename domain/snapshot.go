@@ -85,7 +85,7 @@ func (s *State) TakeChanges() *Changes {
 			changes.Stale = append(changes.Stale, m.Number)
 		}
 		if m.stored == inRow {
-			changes.Messages = append(changes.Messages, m.Clone())
+			changes.Messages = append(changes.Messages, m.snapshotRecord())
 		}
 		if key := m.block(); (was == inBlock || m.stored == inBlock) && !blocks[key] {
 			blocks[key], changes.Blocks = true, append(changes.Blocks, Block{BlockKey: key})

@@ -114,6 +114,9 @@ func (s *State) Apply(e *Event) (*Group, error) {
 }
 
 func (s *State) applyToMessage(e *Event) (*Group, error) {
+	if _, erased := e.Data.(*MessageErased); erased {
+		return nil, nil // the message has ended, and stays as it is
+	}
 	counts := s.counts[e.Flow]
 	if counts == nil {
 		counts = new(Counts)

@@ -110,7 +110,12 @@ func (l *Log) call(ctx context.Context, arguments [][]byte) (first domain.Positi
 // send appends the batch and completes its events with what the log made of them.
 func (l *Log) send(ctx context.Context, b *batch) error {
 	columns := spareColumns.Get().(*columns)
-	defer spareColumns.Put(columns)
+	shown := false
+	defer func() {
+		if !shown {
+			spareColumns.Put(columns)
+		}
+	}()
 	arguments, err := b.arguments(columns)
 	if err != nil {
 		return err
@@ -127,9 +132,15 @@ func (l *Log) send(ctx context.Context, b *batch) error {
 	if err != nil {
 		return err
 	}
-	var verdicts []domain.Event
+	var verdicts []Row
 	if altered {
 		if verdicts, err = l.verdicts(ctx, first, len(b.events)); err != nil {
+			return committedError{err}
+		}
+	}
+	decided := make([]domain.Event, len(verdicts))
+	for i := range verdicts {
+		if decided[i], err = verdicts[i].Event(); err != nil {
 			return committedError{err}
 		}
 	}
@@ -140,13 +151,14 @@ func (l *Log) send(ctx context.Context, b *batch) error {
 			e.Message = domain.Number(e.Position)
 		}
 	}
-	for _, verdict := range verdicts {
+	for _, verdict := range decided {
 		e := &b.events[verdict.Position-first]
 		e.Message, e.Data = verdict.Message, verdict.Data
 		if domain.Position(e.Message) != e.Position {
 			e.Body = nil
 		}
 	}
+	shown = l.show(Commit{first, domain.At(at), columns, verdicts})
 	return nil
 }
 
@@ -154,12 +166,18 @@ func (l *Log) send(ctx context.Context, b *batch) error {
 type committedError struct{ error }
 
 // verdicts reads which of count events from first on became duplicates or conflicts.
-func (l *Log) verdicts(ctx context.Context, first domain.Position, count int) ([]domain.Event, error) {
+func (l *Log) verdicts(ctx context.Context, first domain.Position, count int) ([]Row, error) {
 	rows, _ := l.pool.Query(ctx, `
-		SELECT `+eventColumns+`, NULL::bytea FROM millrace.events
-		WHERE position >= $1 AND position < $2 AND type IN ('message.duplicate', 'message.conflict')`,
-		first, first+domain.Position(count))
-	return pgx.CollectRows(rows, scanEvent)
+		SELECT `+RowColumns+`, NULL::bytea FROM millrace.events
+		WHERE position >= $1 AND position < $2 AND type IN ('message.duplicate', 'message.conflict') ORDER BY position`,
+		pgx.QueryResultFormats{pgx.BinaryFormatCode}, first, first+domain.Position(count))
+	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (Row, error) {
+		values := slices.Clone(row.RawValues())
+		for i := range values {
+			values[i] = slices.Clone(values[i])
+		}
+		return RowOf(values), nil
+	})
 }
 
 // Append commits events at once, outside any group commit, and completes them.

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -20,10 +21,16 @@ import (
 const connectTimeout = 3 * time.Second
 
 // Log is the event log of one database.
-type Log struct{ pool *pgxpool.Pool }
+type Log struct {
+	pool    *pgxpool.Pool
+	witness atomic.Pointer[chan<- Commit]
+}
 
 // New uses a pool on a migrated database.
 func New(pool *pgxpool.Pool) *Log { return &Log{pool: pool} }
+
+// Pool is the log's connections.
+func (l *Log) Pool() *pgxpool.Pool { return l.pool }
 
 // Connect opens a pool of at most size connections to a writable server. It
 // connects on first use.

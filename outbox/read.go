@@ -58,7 +58,8 @@ func EventsAt(ctx context.Context, tx pgx.Tx, positions []int64) ([]domain.Event
 	return decodePage(page)
 }
 
-// History reads a message's events in order, without bodies. It is empty if there is no such message.
+// History reads a message's events in order, without bodies. It is empty if there is
+// no such message, and fails with an [ArchivedError] if its first event has left the database.
 func (l *Log) History(ctx context.Context, number domain.Number) ([]domain.Event, error) {
 	rows, _ := l.pool.Query(ctx, `
 		SELECT `+eventColumns+`, NULL::bytea FROM millrace.events WHERE position = $1 AND message = $1
@@ -68,6 +69,9 @@ func (l *Log) History(ctx context.Context, number domain.Number) ([]domain.Event
 	events, err := pgx.CollectRows(rows, scanEvent)
 	if err != nil {
 		return nil, fmt.Errorf("read the history of message %d: %w", number, err)
+	}
+	if len(events) == 0 || events[0].Position != domain.Position(number) {
+		return nil, l.Kept(ctx, domain.Position(number))
 	}
 	return events, nil
 }

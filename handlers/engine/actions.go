@@ -115,6 +115,10 @@ func (e *Engine) ActOnUnfinished(ctx context.Context, orders []Order, by domain.
 func (e *Engine) actOnEnded(ctx context.Context, order Order, by domain.Actor) error {
 	e.reviving.Lock()
 	defer e.reviving.Unlock()
+	return e.log.Pin(ctx, order.Number, func() error { return e.actOnPinned(ctx, order, by) })
+}
+
+func (e *Engine) actOnPinned(ctx context.Context, order Order, by domain.Actor) error {
 	history, err := e.History(ctx, order.Number)
 	if err != nil {
 		return err
