@@ -75,7 +75,8 @@ func (a Retry) decide(d *draft, by Actor) error {
 	case edited && slices.ContainsFunc(m.Progress.Steps, Step.partlyDone):
 		return refuse("message %d cannot be edited, since chunks of it that cannot be undone are in effect: retry it as it is, or discard it and send the rest anew", m.Number)
 	case stuck:
-		retried.Undo, retried.Version = true, d.rescueVersion(Step.mayBeInEffect)
+		retried.Undo = true
+		retried.Version = d.rescueVersion(func(step Step) bool { return step.mayBeInEffect() || step.Status == Skipped })
 	case doubt && m.Progress.Cancel:
 		return refuse("message %d was cancelled, so its step will not run again: resolve it, saying whether step %s happened", m.Number, entry.Step)
 	case doubt:
@@ -119,8 +120,10 @@ func (d *draft) rerun(edited bool) Rerun {
 	own, next := d.plan(), d.state.plans[PlanKey{d.message.group.Key.Flow, rerun.Version}]
 	edited = edited || own.Reading != next.Reading
 	for i := 0; !edited && i < len(own.Steps) && own.sameStep(next, i); i++ {
-		if d.message.Progress.Step(i).Status == Unknown {
-			rerun.SameKey = true
+		// An earlier step that runs again gives a new reply, which later requests may quote.
+		if status := d.message.Progress.Step(i).Status; status != Done && status != Skipped {
+			rerun.SameKey = status == Unknown
+			break
 		}
 	}
 	return rerun
@@ -155,12 +158,16 @@ func (a Resolve) decide(d *draft, by Actor) error {
 		resolved := &StepResolved{Reasoned: reason, StepRef: entry.StepRef, Happened: *a.Happened, Rerun: Rerun{Version: m.Version}}
 		// The caller of a return flow has rolled back, so what did not happen is not made to.
 		resolved.Undo = m.Progress.Cancel || (!*a.Happened && d.plan().OnFailure == FailureReturn)
-		switch stuck := m.Progress.Effect(entry.target(true)).Stuck; {
+		switch unsettled := m.Progress.unsettledBeside(entry.target(false)); {
 		case resolved.Undo:
+		case unsettled && m.Progress.Undoing: // going forwards would build on, or lose track of, the others
+			resolved.Undo = true
+		case unsettled: // the other chunks in doubt must keep their keys
+			resolved.Rerun = d.repeat()
 		case *a.Happened:
 			resolved.Rerun = Rerun{Version: d.rescueVersion(Step.mayBeInEffect), SameKey: true}
 		default:
-			resolved.Rerun = d.rerun(stuck != nil && stuck.Unknown)
+			resolved.Rerun = d.rerun(m.Progress.Effect(entry.target(false)).MaybeUndone)
 		}
 		if len(a.Reply) > 0 {
 			resolved.ContentType = JSONContent

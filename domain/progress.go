@@ -44,6 +44,16 @@ type Effect struct {
 	UndoRun int        `json:"undo_run,omitempty"`
 	Reply   Content    `json:"reply,omitzero"`
 	Stuck   *Entry     `json:"stuck,omitempty"` // its compensation failed for good
+	// MaybeUndone means that a compensation which failed for good may have taken effect all the same.
+	MaybeUndone bool `json:"maybe_undone,omitempty"`
+}
+
+// unstick lets a compensation that failed for good be made afresh, under a new key.
+func (e *Effect) unstick() {
+	if e.Stuck != nil {
+		e.Stuck = nil
+		e.UndoRun++
+	}
 }
 
 func (e *Effect) awaitsUndo() bool { return e.Status.MayBeInEffect() && e.Stuck == nil }
@@ -148,6 +158,20 @@ func (p *Progress) lastStuck() (Target, bool) {
 		}
 	}
 	return Target{}, false
+}
+
+// unsettledBeside reports whether, apart from one call, nobody knows of some
+// step or chunk whether it stands, or it stands with a reply that did not pass.
+func (p *Progress) unsettledBeside(t Target) bool {
+	for i := range p.Steps {
+		for c, effect := range p.Steps[i].Effects() {
+			itself := i == t.Index && (t.Chunk == 0 || c == t.Chunk-1)
+			if !itself && effect.Status.MayBeInEffect() && (effect.Status != Done || effect.MaybeUndone) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // last finds the last of a step's chunks that passes a test. A step that is not split is its own chunk zero.

@@ -1,6 +1,9 @@
 package domain
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 func (m *Message) step(index int) *Step {
 	p := m.progress()
@@ -109,7 +112,9 @@ func (m *Message) compensationFailed(e *Event, data *CompensationFailed) {
 	m.setback(e, &data.Setback, data.target(true))
 	if data.Final {
 		stuck := &Entry{Failure: Failure{Cause: data.Cause}, Opened: e.Position, OpenedAt: e.Time, Evidence: e.Position, Unknown: data.Unknown}
-		m.change(data.StepRef, func(effect *Effect) { effect.Stuck = stuck })
+		m.change(data.StepRef, func(effect *Effect) {
+			effect.Stuck, effect.MaybeUndone = stuck, effect.MaybeUndone || data.Unknown
+		})
 		m.moveOn(e)
 	}
 }
@@ -129,7 +134,7 @@ func (m *Message) turnRound(e *Event, data *CompensationStarted) {
 func (m *Message) undoAgain(version Position) {
 	for i := range m.Progress.Steps {
 		for _, effect := range m.Progress.Steps[i].Effects() {
-			if effect.Stuck != nil && (!effect.Stuck.Unknown || version != m.Version) {
+			if (effect.Stuck != nil && !effect.Stuck.Unknown) || (effect.MaybeUndone && version != m.Version) {
 				effect.UndoRun++
 			}
 			effect.Stuck = nil
@@ -144,11 +149,17 @@ func (m *Message) rerun(how Rerun) {
 	p.Run++
 	p.Undoing, p.Failure = false, nil
 	m.Version = how.Version
+	inDoubt := slices.IndexFunc(p.Steps, func(step Step) bool { return how.SameKey && step.Status == Unknown })
 	for i := range p.Steps {
 		step, kept := &p.Steps[i], false
+		// A call that is to be repeated stays the next one, or a failure before it would overlook it.
+		if i < inDoubt && (step.Status == Done || step.Status == Skipped) {
+			continue
+		}
 		for _, effect := range step.Effects() {
 			if effect.Status == Done || (effect.Status == Unknown && how.SameKey) {
-				effect.Stuck, kept = nil, true
+				effect.unstick()
+				kept = true
 			} else {
 				*effect = Effect{Run: p.Run}
 			}
@@ -168,9 +179,9 @@ func (m *Message) rerun(how Rerun) {
 func (m *Message) stepResolved(e *Event, data *StepResolved) {
 	m.reopen(e)
 	m.change(data.StepRef, func(effect *Effect) {
-		effect.Stuck = nil
+		effect.unstick()
 		if data.Happened {
-			effect.Status, effect.Reply = Done, replyOf(e, data.ContentType)
+			effect.Status, effect.Reply, effect.MaybeUndone = Done, replyOf(e, data.ContentType), false
 		}
 	})
 	*m.Progress.TryOf(data.target(false)) = Try{}
