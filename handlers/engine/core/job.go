@@ -40,7 +40,7 @@ func (c *Core) start(l *lane, probe bool, now domain.Time) *Job {
 	suspect := c.suspect(l)
 	size, bytes := max(l.batch.Size, 1), 0
 	if probe {
-		size = 1
+		size, l.probedAt = 1, now
 	}
 	for r := l.head(suspect); r != nil && len(job.Items) < size && bytes < batchBytes && l.admits(r); r = l.head(suspect) {
 		if r.batchLimit > 0 {
@@ -73,8 +73,10 @@ func (c *Core) board(l *lane, r *runner, now domain.Time) *Item {
 	need, _ := c.state.NextCall(r.group, r.running())
 	item := &Item{Call: c.state.CallFor(r.group, need.Target), runner: r, startedAt: now}
 	if item.Deadline != 0 && item.Deadline <= now {
-		r.expired = append(r.expired, item.Message.Number)
-		c.askDecision(r)
+		if len(r.items) == 0 { // otherwise the outcome of its last chunk settles the message
+			r.expired = append(r.expired, item.Message.Number)
+			c.askDecision(r)
+		}
 		return nil
 	}
 	l.times.wait.add(waited, now)

@@ -22,6 +22,7 @@ type lane struct {
 	untried, tried queue
 	queued, busy   int
 	servedAt       uint64 // the pool's count of jobs when this lane last got one
+	probedAt       domain.Time
 }
 
 // seat is a runner's place in a lane.

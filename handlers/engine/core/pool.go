@@ -48,7 +48,7 @@ func (c *Core) dispatch(now domain.Time) (jobs []*Job, wakeAt domain.Time) {
 // choose picks the lane that gets the pool's next worker.
 func (c *Core) choose(p *pool, now domain.Time) (best *lane, probe bool, retryAt domain.Time) {
 	for _, l := range p.lanes {
-		if l.queued == 0 || !p.hasRoomFor(l) || !l.admits(l.head(c.suspect(l))) || c.state.Control.Flows[l.flow].Paused != 0 {
+		if !c.wantsWorker(l) {
 			continue
 		}
 		if until := l.fillsUntil(); until > now {
@@ -60,21 +60,45 @@ func (c *Core) choose(p *pool, now domain.Time) (best *lane, probe bool, retryAt
 			answer = l.gate.admit(c.state.Control.Backend(l.gate.health.Name), now)
 		}
 		retryAt = domain.Sooner(retryAt, answer.retryAt)
-		if answer.open && (best == nil || l.before(best, answer.probe && probe)) {
+		if answer.open && (best == nil || l.before(best)) && (!answer.probe || l == c.prober(l.gate, now)) {
 			best, probe = l, answer.probe
 		}
 	}
 	return best, probe, retryAt
 }
 
+// wantsWorker reports whether a lane has a call that its pool and its flow would let start.
+func (c *Core) wantsWorker(l *lane) bool {
+	return l.queued > 0 && l.pool.busy < l.pool.workers && l.pool.hasRoomFor(l) &&
+		l.admits(l.head(c.suspect(l))) && c.state.Control.Flows[l.flow].Paused == 0
+}
+
+// prober picks the lane that probes a backend. It looks in every pool, or a bad
+// message in the first would take each probe and keep the backend suspended.
+func (c *Core) prober(g *gate, now domain.Time) (best *lane) {
+	for _, p := range c.pools {
+		for _, l := range p.lanes {
+			if l.gate == g && c.wantsWorker(l) && l.fillsUntil() <= now && (best == nil || l.probesBefore(best)) {
+				best = l
+			}
+		}
+	}
+	return best
+}
+
+// probesBefore prefers an untried message, and then the lane that has gone longer without probing.
+func (l *lane) probesBefore(other *lane) bool {
+	if untried := l.untried.first != nil; untried != (other.untried.first != nil) {
+		return untried
+	}
+	return l.probedAt < other.probedAt
+}
+
 func (f *flowLimit) full() bool { return f.max > 0 && f.running >= f.max }
 
 // before prefers the lane that holds fewer workers, so that slow work cannot
 // crowd out fast work, and then the one that has waited longer for its turn.
-func (l *lane) before(other *lane, probing bool) bool {
-	if untried := l.untried.first != nil; probing && untried != (other.untried.first != nil) {
-		return untried
-	}
+func (l *lane) before(other *lane) bool {
 	if l.busy != other.busy {
 		return l.busy < other.busy
 	}
