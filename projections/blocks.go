@@ -37,20 +37,16 @@ func pack(standings []domain.Standing) (numbers []int64, packed []byte) {
 	return numbers, packed
 }
 
-func unpack(numbers []int64, packed []byte, into map[domain.Number]domain.Standing) {
-	next := func() int64 {
-		value, size := binary.Uvarint(packed)
-		packed = packed[size:]
-		return int64(value)
-	}
+func unpack(numbers []int64, packed []byte, into map[domain.Number]domain.Standing) error {
+	r := unpacker{rest: packed}
 	for _, number := range numbers {
-		flags := packed[0]
-		packed = packed[1:]
+		flags := r.number()
 		into[domain.Number(number)] = domain.Standing{
 			Number: domain.Number(number), Place: domain.Place(flags & placeMask), Counted: flags&countedFlag != 0, Active: flags&activeFlag != 0,
-			Turn: domain.Position(number + next()), Ready: domain.Position(next()), ReadyAt: domain.Time(next()),
+			Turn: domain.Position(number + r.number()), Ready: domain.Position(r.number()), ReadyAt: domain.Time(r.number()),
 		}
 	}
+	return r.err
 }
 
 func queueBlocks(batch *pgx.Batch, blocks []domain.Block) {
@@ -68,7 +64,7 @@ func queueBlocks(batch *pgx.Batch, blocks []domain.Block) {
 }
 
 // loadUntouched reads the blocks a few at a time, each time with their messages' first events.
-func loadUntouched(ctx context.Context, tx pgx.Tx, restorer *domain.Restorer) error {
+func (t tables) loadUntouched(ctx context.Context, tx pgx.Tx, restorer *domain.Restorer) error {
 	var (
 		last    = domain.BlockKey{Index: -1}
 		numbers []int64
@@ -76,13 +72,12 @@ func loadUntouched(ctx context.Context, tx pgx.Tx, restorer *domain.Restorer) er
 	)
 	for standings := (map[domain.Number]domain.Standing{}); ; clear(standings) {
 		var wanted []int64
-		rows, _ := tx.Query(ctx, `
+		rows, _ := tx.Query(ctx, t.sql(`
 			SELECT block, flow, numbers, standings FROM millrace.waiting
-			WHERE (block, flow) > ($1, $2) ORDER BY block, flow LIMIT 64`, last.Index, last.Flow)
+			WHERE (block, flow) > ($1, $2) ORDER BY block, flow LIMIT 64`), last.Index, last.Flow)
 		_, err := pgx.ForEachRow(rows, []any{&last.Index, &last.Flow, &numbers, &packed}, func() error {
-			unpack(numbers, packed, standings)
 			wanted = append(wanted, numbers...)
-			return nil
+			return unpack(numbers, packed, standings)
 		})
 		if err != nil || len(wanted) == 0 {
 			return err

@@ -14,6 +14,7 @@ import (
 
 const (
 	flushInterval = 400 * time.Millisecond
+	checkInterval = time.Second
 	retryPause    = 200 * time.Millisecond
 )
 
@@ -27,6 +28,9 @@ type Fold struct {
 	InUse func(domain.GroupKey) bool
 
 	store           *Store
+	recorder        *recorder // guarded by the lock
+	outdated        chan struct{}
+	generation      [16]byte
 	written         progress.Mark[domain.Position]
 	changed, urgent chan struct{}
 
@@ -34,6 +38,17 @@ type Fold struct {
 	residence sync.Mutex
 	allGroups bool // no group has a row without also being in memory
 	resting   map[domain.GroupKey]struct{}
+}
+
+// newFold takes a state that the store's tables show, with all of its groups.
+func newFold(store *Store, state *domain.State) *Fold {
+	f := &Fold{
+		State: state, store: store, recorder: newRecorder(state), outdated: make(chan struct{}),
+		allGroups: true, resting: map[domain.GroupKey]struct{}{},
+		changed: make(chan struct{}, 1), urgent: make(chan struct{}, 1),
+	}
+	f.written.Advance(state.Position)
+	return f
 }
 
 // Apply folds a page of events. Under the lock, it calls each after every
@@ -49,7 +64,7 @@ func (f *Fold) Apply(ctx context.Context, events []domain.Event, each func(*doma
 	}
 	return f.With(ctx, keys, func() error {
 		for i := range events {
-			g, err := f.State.Apply(&events[i])
+			g, err := f.recorder.apply(&events[i])
 			if err != nil {
 				return err
 			}
@@ -65,7 +80,7 @@ func (f *Fold) With(ctx context.Context, keys iter.Seq[domain.GroupKey], use fun
 	defer f.residence.Unlock()
 	missing := f.missing(keys)
 	if len(missing) > 0 {
-		if err := persist(ctx, func() error { return f.store.groups(ctx, missing) }); err != nil {
+		if err := f.persist(ctx, func() error { return f.store.groups(ctx, missing) }); err != nil {
 			return err
 		}
 	}
@@ -92,12 +107,31 @@ func (f *Fold) missing(keys iter.Seq[domain.GroupKey]) map[domain.GroupKey]domai
 	return missing
 }
 
-// Run writes the projections, a few times a second while events come, until
-// ctx ends or another writer gets in.
+// Run writes the projections, a few times a second while events come, until ctx
+// ends. If another writer gets in, it only closes [Fold.Outdated]: the state in
+// memory still serves to record the calls that are running.
 func (f *Fold) Run(ctx context.Context) error {
+	if err := f.writeBehind(ctx); !errors.Is(err, ErrMoved) {
+		return err
+	}
+	close(f.outdated)
+	return ErrMoved
+}
+
+// Outdated is closed once the tables have been repaired, or written by anyone else, and must be loaded again.
+func (f *Fold) Outdated() <-chan struct{} { return f.outdated }
+
+func (f *Fold) writeBehind(ctx context.Context) error {
+	check := time.NewTicker(checkInterval)
+	defer check.Stop()
 	for {
 		select {
 		case <-f.changed:
+		case <-check.C:
+			if at, err := f.store.tables.stamp(ctx, f.store.pool, ""); err == nil && at.generation != f.generation {
+				return ErrMoved
+			}
+			continue
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -118,22 +152,35 @@ func (f *Fold) Sync(ctx context.Context) error {
 	f.Lock()
 	position := f.State.Position
 	f.Unlock()
-	if f.written.Load() < position {
-		signal(f.changed)
-		signal(f.urgent)
+	if f.written.Load() >= position {
+		return nil
 	}
-	return f.written.Await(ctx, position)
+	signal(f.changed)
+	signal(f.urgent)
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go func() {
+		select {
+		case <-f.outdated:
+			cancel(ErrMoved)
+		case <-ctx.Done():
+		}
+	}()
+	if f.written.Await(ctx, position) != nil {
+		return context.Cause(ctx)
+	}
+	return nil
 }
 
 func (f *Fold) flush(ctx context.Context) error {
 	f.Lock()
-	changes := f.State.TakeChanges()
+	changes, noted := f.State.TakeChanges(), f.recorder.take()
 	f.Unlock()
 	from := f.written.Load()
 	if changes.Position == from {
 		return nil
 	}
-	if err := persist(ctx, func() error { return f.store.write(ctx, from, changes) }); err != nil {
+	if err := f.persist(ctx, func() error { return f.store.write(ctx, stamp{f.generation, from}, changes, &noted) }); err != nil {
 		return err
 	}
 	f.written.Advance(changes.Position)
@@ -165,11 +212,11 @@ func (f *Fold) dropResting(written []domain.GroupSummary) {
 	f.allGroups, f.resting = false, map[domain.GroupKey]struct{}{}
 }
 
-// persist repeats an operation until the database takes it.
-func persist(ctx context.Context, operation func() error) error {
+// persist repeats an operation until the database takes it. A replay is simply run again instead.
+func (f *Fold) persist(ctx context.Context, operation func() error) error {
 	for try := 0; ; try++ {
 		err := operation()
-		if err == nil || errors.Is(err, ErrMoved) || ctx.Err() != nil {
+		if err == nil || f.store.tables != live || errors.Is(err, ErrMoved) || ctx.Err() != nil {
 			return err
 		}
 		if try%100 == 1 {

@@ -28,6 +28,22 @@ type Group struct {
 	Spent     map[domain.Sequence]bool // numbers that have come, and ended while parked
 }
 
+func (f GroupFilter) conditions(after domain.GroupKey) *conditions {
+	c := new(conditions)
+	c.add("(flow, name) > (" + c.parameter(after.Flow) + ", " + c.parameter(after.Name) + ")")
+	c.equal("flow", f.Flow)
+	c.equal("name", f.Group)
+	c.equal("state", string(f.State))
+	return c
+}
+
+// groupRow is a group as it is stored, now or in the past.
+type groupRow struct {
+	key domain.GroupKey
+	groupLine
+	spentValues map[domain.Sequence]bool
+}
+
 // Groups lists groups by flow and name.
 func (v *Views) Groups(ctx context.Context, filter GroupFilter, paging Paging) (Page[Group], error) {
 	afterFlow, afterName, err := paging.afterGroup()
@@ -38,41 +54,48 @@ func (v *Views) Groups(ctx context.Context, filter GroupFilter, paging Paging) (
 	if err != nil {
 		return Page[Group]{}, fmt.Errorf("list groups: %w", err)
 	}
-	var c conditions
-	c.add("(flow, name) > (" + c.parameter(afterFlow) + ", " + c.parameter(afterName) + ")")
-	c.equal("flow", filter.Flow)
-	c.equal("name", filter.Group)
-	c.equal("state", string(filter.State))
-	if filter.State != "" && filter.State != domain.StateIdle {
-		c.add("NOT at_rest")
+	find := v.presentGroups
+	if v.asOf != nil {
+		find = v.pastGroups
 	}
-	sql := `SELECT flow, name, state, pending, coalesce(blocked_by, 0), coalesce(before, ''), record FROM millrace.groups` +
-		c.where() + ` ORDER BY flow, name LIMIT ` + c.parameter(paging.Limit+1)
-	groups, err := pgx.CollectRows(c.query(ctx, v.pool, sql), func(row pgx.CollectableRow) (Group, error) {
-		var (
-			g      Group
-			before domain.Sequence
-			record domain.GroupRecord
-		)
-		err := row.Scan(&g.Flow, &g.Name, &g.State, &g.Pending, &g.BlockedBy, &before, &record)
-		if order := orders[g.Flow]; order.Mode == domain.OrderSequence {
-			g.Next, g.Increment, g.Before, g.Spent = record.Awaited(order), order.Increment, before, record.Spent
-		}
-		return g, err
-	})
+	rows, err := find(ctx, filter, domain.GroupKey{Flow: afterFlow, Name: afterName}, paging.Limit+1)
 	if err != nil {
 		return Page[Group]{}, fmt.Errorf("list groups: %w", err)
+	}
+	groups := make([]Group, len(rows))
+	for i, row := range rows {
+		g := Group{Flow: row.key.Flow, Name: row.key.Name, State: row.state, Pending: row.pending, BlockedBy: row.blockedBy}
+		if order := orders[g.Flow]; order.Mode == domain.OrderSequence {
+			record := domain.GroupRecord{Next: row.next}
+			g.Next, g.Increment, g.Before, g.Spent = record.Awaited(order), order.Increment, row.before, row.spentValues
+		}
+		groups[i] = g
 	}
 	return PageOf(groups, position, paging.Limit, func(g Group) string { return groupCursor(g.Flow, g.Name) }), nil
 }
 
-// orders reads the view's position, and each flow's latest order.
+func (v *Views) presentGroups(ctx context.Context, filter GroupFilter, after domain.GroupKey, limit int) ([]groupRow, error) {
+	c := filter.conditions(after)
+	if filter.State != "" && filter.State != domain.StateIdle {
+		c.add("NOT at_rest")
+	}
+	sql := `SELECT flow, name, state, pending, coalesce(blocked_by, 0), coalesce(before, ''), record FROM millrace.groups` +
+		c.where() + ` ORDER BY flow, name LIMIT ` + c.parameter(limit)
+	return pgx.CollectRows(c.query(ctx, v.pool, sql), func(row pgx.CollectableRow) (g groupRow, err error) {
+		var record domain.GroupRecord
+		err = row.Scan(&g.key.Flow, &g.key.Name, &g.state, &g.pending, &g.blockedBy, &g.before, &record)
+		g.next, g.spentValues = record.Next, record.Spent
+		return g, err
+	})
+}
+
+// orders reads the view's position, and each flow's order there.
 func (v *Views) orders(ctx context.Context) (domain.Position, map[string]domain.Order, error) {
 	position, err := v.position(ctx)
 	if err != nil {
 		return 0, nil, err
 	}
-	plans, err := scanPlans(ctx, v.pool, `SELECT DISTINCT ON (flow) flow, version, plan FROM millrace.plans ORDER BY flow DESC, version DESC`)
+	plans, err := scanPlans(ctx, v.pool, `SELECT DISTINCT ON (flow) flow, version, plan FROM millrace.plans WHERE version <= $1 ORDER BY flow DESC, version DESC`, position)
 	orders := map[string]domain.Order{}
 	for key, plan := range plans {
 		orders[key.Flow] = plan.Order

@@ -1,6 +1,7 @@
 package projections
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -34,12 +35,30 @@ type Cause struct {
 	First domain.Number
 }
 
-// inbox is every entry: failed messages, and groups with an open gap.
-const inbox = `(
-	SELECT opened, evidence, number, flow, "group", kind, backend, step, cause, record FROM millrace.messages WHERE opened IS NOT NULL
-	UNION ALL
-	SELECT gap_opened, 0, lowest, flow, name, 'gap', '', '', 'a sequence number has not arrived', record FROM millrace.groups WHERE gap_opened IS NOT NULL
-) inbox`
+// gapCause is the one cause under which all gaps are counted.
+const gapCause = "a sequence number has not arrived"
+
+// inbox is every entry: failed messages, groups with an open gap and, in the past, the entries
+// closed since. Its parts have like types and no conditions of their own, which lets the
+// planner merge their indexes and not sort the whole inbox for each page.
+func (v *Views) inbox(c *conditions) string {
+	parts := `
+		SELECT opened, evidence, number, flow, "group", kind, backend, step, cause, record, NULL::bigint AS until FROM millrace.messages
+		UNION ALL
+		SELECT gap_opened, 0::bigint, lowest, flow, name, 'gap'::text COLLATE "C", ''::text COLLATE "C", ''::text COLLATE "C",
+		       '` + gapCause + `'::text COLLATE "C", record, NULL::bigint FROM millrace.groups`
+	if v.asOf == nil {
+		return `(` + parts + `) inbox`
+	}
+	then := c.parameter(*v.asOf)
+	return `(
+		SELECT opened, evidence, flow, "group", kind, backend, step, cause, record, coalesce(CASE kind WHEN 'gap' THEN (
+			SELECT number FROM millrace.past_entries moved WHERE opened = entries.opened AND until > ` + then + ` ORDER BY until LIMIT 1) END, number) AS number
+		FROM (` + parts + `
+			UNION ALL
+			SELECT opened, evidence, number, flow, "group", kind, backend, step, cause, record, CASE WHEN closed THEN until ELSE 0 END FROM millrace.past_entries
+		) entries WHERE opened <= ` + then + ` AND (until IS NULL OR until > ` + then + `)) inbox`
+}
 
 const excerptBytes = 500
 
@@ -60,16 +79,17 @@ func (f InboxFilter) conditions(after int64) *conditions {
 	return c
 }
 
-// entryRecord reads the entry out of a message's record or a group's.
+// entryRecord reads the entry out of a message's record, a group's, or a past entry's.
 type entryRecord struct {
-	ID       string           `json:"id"`
-	Progress *domain.Progress `json:"progress"`
-	Gap      *domain.Entry    `json:"gap"`
+	ID       string           `json:"id,omitempty"`
+	Progress *domain.Progress `json:"progress,omitempty"`
+	Gap      *domain.Entry    `json:"gap,omitempty"`
+	Entry    *domain.Entry    `json:"entry,omitempty"`
 }
 
 func (r entryRecord) entry() domain.Entry {
-	if r.Gap != nil {
-		return *r.Gap
+	if entry := cmp.Or(r.Entry, r.Gap); entry != nil {
+		return *entry
 	}
 	return *r.Progress.Entry
 }
@@ -85,6 +105,7 @@ func (v *Views) Inbox(ctx context.Context, filter InboxFilter, paging Paging) (P
 		return Page[Entry]{}, fmt.Errorf("list the inbox: %w", err)
 	}
 	c := filter.conditions(after)
+	inbox := v.inbox(c)
 	sql := `
 		SELECT number, flow, "group", record, (
 			SELECT substring(body FOR ` + strconv.Itoa(excerptBytes) + `) FROM millrace.events
@@ -115,6 +136,7 @@ func (v *Views) Causes(ctx context.Context, filter InboxFilter, limit int) (Page
 		return Page[Cause]{}, fmt.Errorf("group the inbox: %w", err)
 	}
 	c := filter.conditions(0)
+	inbox := v.inbox(c)
 	sql := `
 		SELECT c.flow, c.cause, c.count, sample.number, sample.record
 		FROM (SELECT flow, cause, count(*), min(opened) AS first FROM ` + inbox + c.where() + `

@@ -2,6 +2,7 @@ package projections
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/jackc/pgx/v5"
@@ -13,43 +14,75 @@ import (
 const restingGroups = 50_000
 
 // Load reads the snapshot. Its cost follows the unfinished work, not the length of history.
-func (s *Store) Load(ctx context.Context) (*Fold, error) {
-	fold := &Fold{store: s, resting: map[domain.GroupKey]struct{}{}, changed: make(chan struct{}, 1), urgent: make(chan struct{}, 1)}
-	err := pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) error {
-		restorer, err := loadControl(ctx, tx)
-		if err != nil {
-			return err
-		}
-		if err := scanGroups(ctx, tx, restorer.Group, `WHERE NOT at_rest`); err != nil {
-			return err
-		}
-		err = scanGroups(ctx, tx, func(key domain.GroupKey, record domain.GroupRecord) {
-			restorer.Group(key, record)
-			fold.resting[key] = struct{}{}
-		}, `WHERE at_rest LIMIT $1`, restingGroups)
-		if err != nil {
-			return err
-		}
-		if err := loadMessages(ctx, tx, restorer); err != nil {
-			return err
-		}
-		if err := loadUntouched(ctx, tx, restorer); err != nil {
-			return err
-		}
-		fold.State, fold.allGroups = restorer.State(), len(fold.resting) < restingGroups
-		return nil
+func (s *Store) Load(ctx context.Context) (fold *Fold, err error) {
+	err = pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) error {
+		fold, err = s.load(ctx, tx)
+		return err
 	})
 	if err != nil {
-		return nil, fmt.Errorf("load the snapshot: %w", err)
+		return nil, fmt.Errorf("load the snapshot: %w", damaged(err))
 	}
-	fold.written.Advance(fold.State.Position)
 	return fold, nil
 }
 
-// querier is a pool or a transaction.
-type querier interface {
-	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
-	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
+func (s *Store) load(ctx context.Context, tx pgx.Tx) (*Fold, error) {
+	t := s.tables
+	at, err := t.stamp(ctx, tx, "")
+	if err != nil {
+		return nil, err
+	}
+	h, err := t.head(ctx, tx)
+	if err != nil {
+		return nil, err
+	}
+	plans, err := scanPlans(ctx, tx, t.sql(`SELECT flow, version, plan FROM millrace.plans`))
+	if err != nil {
+		return nil, err
+	}
+	restorer, resting := domain.Restore(h.position, h.control, plans, h.counts), map[domain.GroupKey]struct{}{}
+	if err := t.scanGroups(ctx, tx, restorer.Group, `WHERE NOT at_rest`); err != nil {
+		return nil, err
+	}
+	err = t.scanGroups(ctx, tx, func(key domain.GroupKey, record domain.GroupRecord) {
+		restorer.Group(key, record)
+		resting[key] = struct{}{}
+	}, `WHERE at_rest LIMIT $1`, restingGroups)
+	if err != nil {
+		return nil, err
+	}
+	if err := t.loadMessages(ctx, tx, restorer); err != nil {
+		return nil, err
+	}
+	if err := t.loadUntouched(ctx, tx, restorer); err != nil {
+		return nil, err
+	}
+	state := restorer.State()
+	if err := checkWhole(state, h.counts); err != nil {
+		return nil, err
+	}
+	fold := newFold(s, state)
+	fold.generation, fold.resting, fold.allGroups = at.generation, resting, len(resting) < restingGroups
+	return fold, nil
+}
+
+// stamp tells one state of the tables from every other.
+type stamp struct {
+	generation [16]byte
+	position   domain.Position
+}
+
+// checksum shows that a writer of ours left the snapshot's row as it is.
+const checksum = `sha256(convert_to(concat(position, counts, control), 'UTF8'))`
+
+// stamp takes the rest of its statement, after the table's name.
+func (t tables) stamp(ctx context.Context, db querier, rest string) (at stamp, err error) {
+	var intact bool
+	err = db.QueryRow(ctx, t.sql(`SELECT generation, position, checksum = `+checksum+` FROM millrace.snapshot snapshot`)+rest).
+		Scan(&at.generation, &at.position, &intact)
+	if errors.Is(err, pgx.ErrNoRows) || (err == nil && !intact) {
+		err = errors.New("the row of millrace.snapshot has been changed or removed")
+	}
+	return at, damaged(err)
 }
 
 // head is the one row of millrace.snapshot.
@@ -59,22 +92,13 @@ type head struct {
 	control  *domain.Control // nil before the first write
 }
 
-func readHead(ctx context.Context, db querier) (h head, err error) {
-	err = db.QueryRow(ctx, `SELECT position, counts, control FROM millrace.snapshot`).Scan(&h.position, &h.counts, &h.control)
+func (t tables) head(ctx context.Context, db querier) (h head, err error) {
+	err = db.QueryRow(ctx, t.sql(`SELECT position, counts, control FROM millrace.snapshot`)).Scan(&h.position, &h.counts, &h.control)
 	return h, err
 }
 
-func loadControl(ctx context.Context, tx pgx.Tx) (*domain.Restorer, error) {
-	h, err := readHead(ctx, tx)
-	if err != nil {
-		return nil, err
-	}
-	plans, err := scanPlans(ctx, tx, `SELECT flow, version, plan FROM millrace.plans`)
-	return domain.Restore(h.position, h.control, plans, h.counts), err
-}
-
-func scanPlans(ctx context.Context, db querier, sql string) (map[domain.PlanKey]*domain.Plan, error) {
-	rows, _ := db.Query(ctx, sql)
+func scanPlans(ctx context.Context, db querier, sql string, args ...any) (map[domain.PlanKey]*domain.Plan, error) {
+	rows, _ := db.Query(ctx, sql, args...)
 	plans := map[domain.PlanKey]*domain.Plan{}
 	var (
 		key  domain.PlanKey
@@ -87,8 +111,8 @@ func scanPlans(ctx context.Context, db querier, sql string) (map[domain.PlanKey]
 	return plans, err
 }
 
-func scanGroups(ctx context.Context, db querier, each func(domain.GroupKey, domain.GroupRecord), condition string, args ...any) error {
-	rows, _ := db.Query(ctx, `SELECT flow, name, record FROM millrace.groups `+condition, args...)
+func (t tables) scanGroups(ctx context.Context, db querier, each func(domain.GroupKey, domain.GroupRecord), condition string, args ...any) error {
+	rows, _ := db.Query(ctx, t.sql(`SELECT flow, name, record FROM millrace.groups `)+condition, args...)
 	var (
 		key    domain.GroupKey
 		record domain.GroupRecord
@@ -101,13 +125,17 @@ func scanGroups(ctx context.Context, db querier, each func(domain.GroupKey, doma
 	return err
 }
 
-func loadMessages(ctx context.Context, tx pgx.Tx, restorer *domain.Restorer) error {
-	rows, _ := tx.Query(ctx, `SELECT flow, "group", record FROM millrace.messages WHERE state IN ('pending', 'failed')`)
+func (t tables) loadMessages(ctx context.Context, tx pgx.Tx, restorer *domain.Restorer) error {
+	rows, _ := tx.Query(ctx, t.sql(`SELECT number, flow, "group", record FROM millrace.messages WHERE state IN ('pending', 'failed')`))
 	var (
+		number      domain.Number
 		flow, group string
 		m           *domain.Message
 	)
-	_, err := pgx.ForEachRow(rows, []any{&flow, &group, &m}, func() error {
+	_, err := pgx.ForEachRow(rows, []any{&number, &flow, &group, &m}, func() error {
+		if m == nil || m.Number != number {
+			return fmt.Errorf("the record of message %d is not its own", number)
+		}
 		restorer.Message(flow, group, m)
 		m = nil
 		return nil
@@ -121,7 +149,7 @@ func (s *Store) groups(ctx context.Context, keys map[domain.GroupKey]domain.Grou
 	for key := range keys {
 		flows, names = append(flows, key.Flow), append(names, key.Name)
 	}
-	err := scanGroups(ctx, s.pool, func(key domain.GroupKey, record domain.GroupRecord) { keys[key] = record },
+	err := s.tables.scanGroups(ctx, s.db(), func(key domain.GroupKey, record domain.GroupRecord) { keys[key] = record },
 		`JOIN unnest($1::text[], $2::text[]) AS wanted (flow, name) USING (flow, name)`, pgx.QueryExecModeCacheDescribe, flows, names)
 	if err != nil {
 		return fmt.Errorf("load groups from the snapshot: %w", err)

@@ -17,7 +17,10 @@ import (
 )
 
 // Views answers lists from the projections, which are under a second behind the log.
-type Views struct{ pool *pgxpool.Pool }
+type Views struct {
+	pool *pgxpool.Pool
+	asOf *domain.Position // nil for the present
+}
 
 // NewViews uses a pool on a migrated database.
 func NewViews(pool *pgxpool.Pool) *Views { return &Views{pool: pool} }
@@ -102,6 +105,9 @@ func (c *conditions) query(ctx context.Context, db querier, sql string) pgx.Rows
 }
 
 func (v *Views) position(ctx context.Context) (position domain.Position, err error) {
+	if v.asOf != nil {
+		return *v.asOf, nil
+	}
 	err = v.pool.QueryRow(ctx, `SELECT position FROM millrace.snapshot`).Scan(&position)
 	return position, err
 }
@@ -115,7 +121,7 @@ type Flow struct {
 
 // Flows lists every configured flow, by name.
 func (v *Views) Flows(ctx context.Context) ([]Flow, domain.Position, error) {
-	h, err := readHead(ctx, v.pool)
+	h, err := live.head(ctx, v.pool)
 	if err != nil {
 		return nil, 0, fmt.Errorf("list flows: %w", err)
 	}
