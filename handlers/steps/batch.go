@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"millrace/domain"
 	"millrace/handlers/backends"
@@ -72,7 +73,28 @@ func BatchResults(judges []Judge, got backends.Result) (each []*domain.Result, w
 		}
 		each = append(each, judge.Result(got))
 	}
+	if replies == nil && len(judges) > 1 {
+		if whole = refusedAsOne(each, got); whole != nil {
+			return nil, whole
+		}
+	}
 	return each, nil
+}
+
+// refusedAsOne looks at a reply that the items share. If it is an error it may
+// be about just one of them, so it settles none: not even a status that counts
+// as ok, such as a 409 for "already imported".
+func refusedAsOne(each []*domain.Result, got backends.Result) (whole *domain.Result) {
+	accepted := slices.IndexFunc(each, func(r *domain.Result) bool { return r.Class == domain.ClassOK })
+	switch {
+	case accepted < 0:
+		return each[0]
+	case got.Status/100 == 2:
+		return nil
+	}
+	whole = each[accepted]
+	whole.Class, whole.Cause = domain.ClassFail, fmt.Sprintf("a batch was answered with %d, which may be about only one of its items", got.Status)
+	return whole
 }
 
 // itemReplies finds each item's reply. It is nil when the backend answers for the batch as a whole.

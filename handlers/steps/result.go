@@ -3,6 +3,7 @@ package steps
 import (
 	"cmp"
 	"fmt"
+	"net/http"
 	"strings"
 
 	"millrace/domain"
@@ -64,6 +65,9 @@ func (j Judge) unread(got backends.Result) *domain.Result {
 
 // explained gives a failure its cause and fix.
 func (j Judge) explained(result *domain.Result, got backends.Result) *domain.Result {
+	if j.Call.UndoesDoubt() && got.Status == http.StatusNotFound && result.Cause == "" {
+		result.Cause = fmt.Sprintf("backend %s finds nothing to undo (404), but the call may still arrive there", j.Backend.Name)
+	}
 	if result.Class != domain.ClassOK && result.Cause == "" {
 		cause, fix := backends.Explain(got.Status)
 		if got.Status/100 == 2 {
