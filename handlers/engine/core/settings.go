@@ -34,6 +34,9 @@ func (c *Core) Configure(settings Settings) {
 			g = &gate{health: domain.Health{Name: name}}
 			c.gates[name] = g
 		}
+		if g.nextCall != 0 { // the pause after the last call is that of the new rate
+			g.nextCall = g.nextCall.Add(backend.Interval - g.Interval)
+		}
 		g.BackendSettings, g.health.Policy = backend, backend.Policy
 		g.health.Breaker = c.newBreaker(name, backend.Policy.SuspendAfter)
 		g.spell++
