@@ -84,3 +84,22 @@ func (e *Engine) Pools() ([]core.PoolStatistics, domain.Position) {
 	defer e.fold.Unlock()
 	return e.core.Pools(e.lease.Now()), e.fold.State.Position
 }
+
+// TunedConfig returns the configuration in force, with the changes that operators have made since it was loaded.
+func (e *Engine) TunedConfig() *config.Config {
+	e.fold.Lock()
+	defer e.fold.Unlock()
+	tuned, control := *e.Config(), &e.fold.State.Control
+	tuned.Pools, tuned.Flows = maps.Clone(tuned.Pools), maps.Clone(tuned.Flows)
+	for name, workers := range control.Workers {
+		tuned.Pools[name] = config.Pool{Workers: workers}
+	}
+	for name, loaded := range tuned.Flows {
+		if control.Flows[name] != nil { // a reload that removes it is in the log before it is in force
+			flow := *loaded
+			flow.MaxGroups, flow.Order.Window = e.fold.State.MaxGroups(name), e.fold.State.Order(name).Window
+			tuned.Flows[name] = &flow
+		}
+	}
+	return &tuned
+}

@@ -73,5 +73,5 @@ func (s *Service) Config() (json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
-	return e.Config().Public(), nil
+	return e.TunedConfig().Public(), nil
 }
