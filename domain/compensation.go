@@ -11,11 +11,11 @@ func (d *draft) giveUp(failure *Failure) {
 	switch {
 	case len(doubts) > 0 && !doubtUndoable && undoable:
 		// Undoing the earlier steps could void the tax under a live invoice.
-		cause := "the message was cancelled"
+		cause := "the message was cancelled before the outcome was known"
 		if failure != nil {
 			cause = failure.Cause
 		}
-		d.doubt(doubts[0].target(false), cause+"; the call may have taken effect, and the step has no compensation")
+		d.doubt(doubts[0].target(false), fmt.Sprintf("step %s may have taken effect, and has no compensation: %s", doubts[0].Step, cause))
 	case undoable || doubtUndoable:
 		d.emit(&CompensationStarted{Failure: failure, Doubt: doubts})
 	default:

@@ -58,7 +58,7 @@ var (
 	}
 )
 
-const inDoubtFix = `Look in the backend, then resolve with {"happened": true} and its reply, or with {"happened": false}.`
+const inDoubtFix = `Find out in the backend whether the request took effect. If so, resolve with {"happened": true}, and the "reply" if later steps read it; if not, with {"happened": false}.`
 
 // GapFailure describes an open gap as an inbox entry.
 func GapFailure(next Sequence) Failure {

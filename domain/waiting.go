@@ -1,6 +1,9 @@
 package domain
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // WaitReason says what a pending message is waiting for.
 type WaitReason string
@@ -47,13 +50,25 @@ func (s *State) WaitingFor(m *Message, now Time) (Waiting, bool) {
 	name, try := target.Backend(s.PlanOf(m)), m.Progress.TryOf(target.Target)
 	switch backend := s.Control.Backend(name); {
 	case backend.State != BackendActive:
-		return Waiting{WaitBackend, fmt.Sprintf("backend %s is %s: %s", name, backend.State, backend.Cause), since(backend.Since)}, true
+		return Waiting{WaitBackend, fmt.Sprintf("backend %s is %s", name, backend.standing(name)), since(backend.Since)}, true
 	case try.Due > now:
 		detail := fmt.Sprintf("%s is tried again at %s: %s", target.Describe(s.PlanOf(m)), clock(try.Due), try.Cause)
 		return Waiting{WaitBackoff, detail, try.ReadyAt}, true
 	default:
 		return Waiting{}, false
 	}
+}
+
+// standing gives the state and cause of a backend that is not active, to follow "backend NAME is".
+func (b Backend) standing(name string) string {
+	if b.Manual {
+		return b.Cause
+	}
+	cause := strings.TrimPrefix(b.Cause, "backend "+name+": ")
+	if rest, named := strings.CutPrefix(cause, "backend "+name+" "); named {
+		cause = "it " + rest
+	}
+	return fmt.Sprintf("%s: %s", b.State, cause)
 }
 
 // Describe names a target for people.

@@ -56,8 +56,30 @@ func (s *Service) actOnMessage(ctx context.Context, on MessageAction, reason wir
 	if _, history, err = s.history(ctx, on.Number, nil); err != nil {
 		return wire.Acted{}, err
 	}
-	state := history.Message.State
-	return wire.Acted{Number: on.Number, State: state, Detail: fmt.Sprintf("message %d is now %s", on.Number, state)}, nil
+	m := history.Message
+	acted := wire.Acted{Number: on.Number, State: m.State, Detail: fmt.Sprintf("message %d is now %s", on.Number, m.State)}
+	if m.Progress.Cancel && m.State == domain.Pending {
+		acted.Detail = fmt.Sprintf("message %d is being cancelled", on.Number)
+	}
+	if _, cancels := action.(domain.Cancel); cancels {
+		acted.Detail += lasting(e, history)
+	}
+	return acted, nil
+}
+
+// lasting is a further sentence on the steps of a message that no compensation can undo, if there are any.
+func lasting(e *engine.Engine, history *engine.History) string {
+	plan, _, _ := e.Version(domain.PlanKey{Flow: history.Flow, Version: history.Message.Version}) // the plan needs no compiling
+	var names []string
+	for i := range plan.Steps {
+		if step := &plan.Steps[i]; !step.Undoable() && history.Message.Progress.Step(i).Status.MayBeInEffect() {
+			names = append(names, step.Name)
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return ". These steps have no compensation, and may be in effect: " + strings.Join(names, ", ")
 }
 
 // seen is the entry that an action is about. Should a racing retry end in a new one, the action is refused.

@@ -1,6 +1,7 @@
 package operations
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -122,7 +123,7 @@ func (s *Service) failure(ctx context.Context, e *engine.Engine, history *engine
 	m, p := history.Message, history.Message.Progress
 	undoRemains := p.Undoing && !m.State.Ended() && (p.Entry == nil || needsCall(p.Entry.Kind))
 	problem := &wire.Problem{Status: http.StatusBadGateway, Number: m.Number, State: m.State, Compensating: &undoRemains}
-	problem.Detail = fmt.Sprintf("message %d is %s", m.Number, m.State)
+	problem.Detail = "the message did not complete"
 	cause := p.Failure
 	if cause == nil {
 		cause = p.Entry
@@ -151,11 +152,11 @@ func (s *Service) failure(ctx context.Context, e *engine.Engine, history *engine
 	}
 	switch m.State {
 	case domain.Returned:
-		problem.Detail += ". Its steps have been undone: send it again once the cause is gone."
+		problem.Detail += cmp.Or(lasting(e, history), ". Nothing is left to undo") + ". Send it again once the cause is gone."
 	case domain.Failed:
 		problem.Detail += fmt.Sprintf(". Message %d is in the inbox (%s), where an operator can deal with it.", m.Number, p.Entry.Kind)
 	default:
-		problem.Detail += ". It will not run again."
+		problem.Detail += fmt.Sprintf(". Message %d has been %s, and will not run again.", m.Number, m.State)
 	}
 	return problem
 }

@@ -24,6 +24,9 @@ func (c *Core) WaitingFor(m *domain.Message, now domain.Time) domain.Waiting {
 	reason, detail := c.obstacle(l, now)
 	if detail == "" {
 		detail = fmt.Sprintf("step %s waits for a worker of pool %s, where %d of %d are busy", l.step, l.pool.name, l.pool.busy, l.pool.workers)
+		if l.pool.busy < l.pool.workers && !l.pool.hasRoomFor(l) {
+			detail += " and the rest are kept for other backends"
+		}
 	}
 	return domain.Waiting{Reason: reason, Detail: detail, Since: r.queuedAt}
 }
@@ -43,10 +46,24 @@ func (c *Core) obstacle(l *lane, now domain.Time) (reason domain.WaitReason, det
 	case backend.State != domain.BackendActive:
 		return domain.WaitBackend, fmt.Sprintf("backend %s is %s", name, backend.State)
 	case !l.gate.admit(backend, now).open:
-		return domain.WaitBackend, fmt.Sprintf("backend %s is at its max_calls or its rate, or is being eased back in after an outage", name)
+		return domain.WaitBackend, fmt.Sprintf("backend %s %s", name, l.gate.whyShut(now))
 	case l.fillsUntil() > now:
 		return domain.WaitPool, fmt.Sprintf("step %s waits for its batch to fill", l.step)
 	default:
 		return domain.WaitPool, ""
+	}
+}
+
+// whyShut says what keeps an active backend from being called.
+func (g *gate) whyShut(now domain.Time) string {
+	switch {
+	case g.MaxCalls > 0 && g.calls >= g.MaxCalls:
+		return fmt.Sprintf("is at its max_calls of %d", g.MaxCalls)
+	case now < g.nextCall:
+		return fmt.Sprintf("is at its rate of one call in %s", g.Interval)
+	case g.reports > 0:
+		return "has just failed"
+	default:
+		return "is being eased back in after an outage"
 	}
 }
