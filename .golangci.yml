@@ -64,7 +64,7 @@ linters:
             - {pkg: millrace/handlers, desc: outbox is below handlers}
         projections:
           list-mode: lax
-          files: ["${base-path}/projections/**", "${base-path}/observability/**"]
+          files: ["${base-path}/projections/**", "${base-path}/observability/traces/**"]
           deny:
             - {pkg: millrace/handlers, desc: readers of the log are below handlers}
         internal:

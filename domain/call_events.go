@@ -31,6 +31,7 @@ type Exchange struct {
 	Started     Time   `json:"started"`
 	Micros      int64  `json:"took_us"`
 	Batch       int    `json:"batch,omitempty"` // how many messages shared the call
+	Delay
 }
 
 // Setback is a call that did not succeed, and what that costs.

@@ -26,6 +26,8 @@ type Backend struct {
 	Cause  string        `json:"cause,omitempty"`
 	Fix    string        `json:"fix,omitempty"`
 	Manual bool          `json:"manual,omitempty"`
+	// AwaySince is when its present outage began or, if it is active, its last one.
+	AwaySince Time `json:"away_since,omitempty"`
 }
 
 // Probing reports whether the backend comes back by itself, once a probe succeeds.
@@ -117,7 +119,7 @@ func (s *State) applyControl(e *Event) bool {
 	case *BackendHalted:
 		c.close(e, BackendIsHalted, data.Outage, false)
 	case *BackendResumed:
-		c.Backends[data.Backend] = Backend{State: BackendActive, Since: e.Time}
+		c.resume(e, data.Backend)
 	case *BackendConfirmed:
 		c.Confirmed[data.Address] = true
 	default:
@@ -130,13 +132,21 @@ func (s *State) applyControl(e *Event) bool {
 func (c *Control) close(e *Event, state BackendState, outage Outage, manual bool) {
 	b := c.Backends[outage.Backend]
 	if b.State == BackendActive {
-		b.Closed = e.Position
+		b.Closed, b.AwaySince = e.Position, e.Time
 	}
 	if b.State != state {
 		b.State, b.Since = state, e.Time
 	}
 	b.Until, b.Wait, b.Cause, b.Fix, b.Manual = outage.Until, outage.Wait, outage.Cause, outage.Fix, manual
 	c.Backends[outage.Backend] = b
+}
+
+func (c *Control) resume(e *Event, name string) {
+	resumed := Backend{State: BackendActive, Since: e.Time}
+	if was := c.Backends[name]; was.State != BackendActive {
+		resumed.AwaySince = was.AwaySince
+	}
+	c.Backends[name] = resumed
 }
 
 func (c *Control) crashed(e *Event) {

@@ -60,7 +60,7 @@ func (s *State) DecideOutcomes(g *Group, outcomes []Outcome, calling bool, now T
 func (d *draft) record(call *Call, result *Result, verdict Verdict) {
 	exchange := Exchange{
 		StepRef: call.Plan.ref(call.Target), Status: result.Status, ContentType: result.ContentType,
-		Started: result.Started, Micros: result.Took.Microseconds(), Batch: result.Batch,
+		Started: result.Started, Micros: result.Took.Microseconds(), Batch: result.Batch, Delay: d.state.delayOf(call, result.Started),
 	}
 	setback := Setback{
 		Exchange: exchange, Backend: call.Backend(call.Plan), Class: verdict.Class, Cause: result.Cause, Fix: result.Fix,

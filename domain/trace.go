@@ -2,18 +2,40 @@ package domain
 
 import "encoding/hex"
 
-// The parts of a W3C traceparent, which intake has checked.
-const (
-	traceIDStart, traceIDEnd = 3, 35
-	traceFlagsStart          = 53
-)
+const sampledFlag = 1
 
-// TraceID names the message's trace: its sender's, or else its own.
-func (a *Arrival) TraceID() string {
-	if a.Envelope != nil && a.Traceparent != "" {
-		return a.Traceparent[traceIDStart:traceIDEnd]
+// TraceContext is what a W3C traceparent says.
+type TraceContext struct {
+	Trace [16]byte
+	Span  [8]byte
+	Flags byte
+}
+
+// Sender is the span that sent the message, if it named one.
+func (a *Arrival) Sender() (sender TraceContext, named bool) {
+	if a.Envelope == nil || a.Traceparent == "" {
+		return sender, false
 	}
-	id := a.Seed.TraceID()
+	// Intake has checked the header, and stored it in its canonical form.
+	var flags [1]byte
+	_, _ = hex.Decode(sender.Trace[:], []byte(a.Traceparent[3:35]))
+	_, _ = hex.Decode(sender.Span[:], []byte(a.Traceparent[36:52]))
+	_, _ = hex.Decode(flags[:], []byte(a.Traceparent[53:55]))
+	sender.Flags = flags[0]
+	return sender, true
+}
+
+// Trace names the message's trace: its sender's, or else its own.
+func (a *Arrival) Trace() [16]byte {
+	if sender, named := a.Sender(); named {
+		return sender.Trace
+	}
+	return a.Seed.TraceID()
+}
+
+// TraceID is [Arrival.Trace] in hexadecimal.
+func (a *Arrival) TraceID() string {
+	id := a.Trace()
 	return hex.EncodeToString(id[:])
 }
 
@@ -35,12 +57,13 @@ func (c *Call) Tracestate() string {
 	return c.Message.Tracestate
 }
 
-// Traceparent is the header that names the call's span to the backend.
-func (c *Call) Traceparent() string {
-	m, flags := c.Message, "01"
-	if m.Envelope != nil && m.Traceparent != "" {
-		flags = m.Traceparent[traceFlagsStart:]
+// Traceparent is the header that names the call's span to the backend, and says whether it is exported.
+func (c *Call) Traceparent(sampler Sampler) string {
+	m, span := c.Message, c.SpanID()
+	sender, _ := m.Sender()
+	flags := sender.Flags &^ sampledFlag
+	if sampler.Keeps(&m.Arrival) {
+		flags |= sampledFlag
 	}
-	span := c.SpanID()
-	return "00-" + m.TraceID() + "-" + hex.EncodeToString(span[:]) + "-" + flags
+	return "00-" + m.TraceID() + "-" + hex.EncodeToString(span[:]) + "-" + hex.EncodeToString([]byte{flags})
 }

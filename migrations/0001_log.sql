@@ -51,7 +51,8 @@ CREATE TABLE millrace.identities (
 -- How far each named follower of the log has got.
 CREATE TABLE millrace.cursors (
     name     text PRIMARY KEY,
-    position bigint NOT NULL
+    position bigint NOT NULL,
+    origin   bigint NOT NULL DEFAULT 0 -- where it began
 );
 
 -- Who runs each shard. Shard -1 is the hub's own state. A row changes only on

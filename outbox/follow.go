@@ -11,14 +11,11 @@ import (
 // until ctx ends or the consumer fails. The cursor moves after each page, so a
 // crash repeats a page at most and loses none. A new name begins after start.
 func (l *Log) Follow(ctx context.Context, name string, start domain.Position, consume Consumer) error {
-	var cursor domain.Position
-	err := l.pool.QueryRow(ctx, `
-		INSERT INTO millrace.cursors AS c VALUES ($1, $2)
-		ON CONFLICT (name) DO UPDATE SET position = c.position RETURNING position`, name, start).Scan(&cursor)
+	cursor, err := l.Cursor(ctx, name, start)
 	if err != nil {
-		return fmt.Errorf("read the cursor of %s: %w", name, err)
+		return err
 	}
-	feed := l.Feed(cursor, func(ctx context.Context, events []domain.Event) error {
+	feed := l.Feed(cursor.Position, func(ctx context.Context, events []domain.Event) error {
 		if err := consume(ctx, events); err != nil {
 			return err
 		}

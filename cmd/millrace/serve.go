@@ -16,6 +16,7 @@ import (
 type serveFlags struct {
 	config   configFlags
 	database databaseFlags
+	logs     logFlags
 	listen   string
 }
 
@@ -32,6 +33,7 @@ func serveCommand() *cobra.Command {
 	}
 	flags.config.register(cmd.Flags())
 	flags.database.register(cmd.Flags())
+	flags.logs.register(cmd.Flags())
 	cmd.Flags().StringVar(&flags.listen, "listen", "127.0.0.1:8080", "`address` of the API; beyond loopback it needs tokens")
 	return cmd
 }
@@ -45,6 +47,11 @@ func serve(cmd *cobra.Command, flags *serveFlags) error {
 	if err != nil {
 		return err
 	}
+	observer, err := observe(ctx, cmd.ErrOrStderr(), &flags.logs)
+	if err != nil {
+		return err
+	}
+	defer observer.close(ctx)
 	// Before the database, which can take a while, and the address after it: a second
 	// hub on the same folder and the same address should hear of the folder.
 	if err := node.CheckAddress(flags.listen, cfg); err != nil {
@@ -60,7 +67,7 @@ func serve(cmd *cobra.Command, flags *serveFlags) error {
 		return err
 	}
 	defer listener.Close()
-	hub, err := node.Open(ctx, node.Options{Config: cfg, DatabaseURL: url, Listener: listener, Ready: func() {
+	hub, err := observer.open(ctx, node.Options{Config: cfg, DatabaseURL: url, Listener: listener, Ready: func() {
 		fmt.Fprintf(cmd.OutOrStdout(), "Millrace is ready at http://%s\nSend to it with `millrace send FLOW FILE`, or POST /v1/flows/FLOW/messages.\n", listener.Addr())
 	}})
 	if err != nil {

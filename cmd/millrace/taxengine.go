@@ -52,9 +52,14 @@ func taxEngineCommand() *cobra.Command {
 }
 
 func serveTaxEngine(ctx context.Context, listener net.Listener, engine *taxengine.Engine) error {
+	handler, stopTracing, err := tracedService(ctx, "tax-engine", engine)
+	if err != nil {
+		return err
+	}
+	defer stopTracing()
 	const requestTimeout = 30 * time.Second
 	server := &http.Server{
-		Handler:           engine,
+		Handler:           handler,
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       requestTimeout,
 		WriteTimeout:      requestTimeout,

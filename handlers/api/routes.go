@@ -49,5 +49,6 @@ func (s *Server) routes() []route {
 		{"GET /v1/export", toRead, s.export},
 		{"GET /v1/subscriptions", toRead, answering(s.subscriptions)},
 		{"GET /v1/config", toRead, answering(s.config)},
+		{"GET /metrics", toRead, s.metrics},
 	}
 }

@@ -50,6 +50,10 @@ func (s *Server) send(c *call) error {
 	request.Traceparent, request.Tracestate = traceOf(r)
 	defer release()
 	sent, err := s.service.Send(r.Context(), flow, request, preferredWait(r.Header))
+	c.receipts = sent.Messages
+	if refusal, ok := errors.AsType[*wire.Problem](err); ok {
+		c.receipts = refusal.Messages
+	}
 	switch {
 	case err != nil:
 		return err

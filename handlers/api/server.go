@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -18,6 +19,8 @@ import (
 
 // Server is the hub's HTTP handler.
 type Server struct {
+	Telemetry Telemetry // set before it serves
+
 	service *operations.Service
 	mux     *http.ServeMux
 	tokens  atomic.Pointer[[]token]
@@ -33,6 +36,9 @@ func New(service *operations.Service, tokens map[string]config.Token) *Server {
 	for _, route := range s.routes() {
 		serve := func(w http.ResponseWriter, r *http.Request) {
 			c := &call{writer: w, request: r}
+			if s.Telemetry.Senders != nil && route.needs == toSend {
+				defer s.Telemetry.logSender(c, time.Now())
+			}
 			err := s.admit(c, route.needs)
 			if err == nil {
 				err = route.handle(c)
@@ -81,6 +87,10 @@ type call struct {
 	writer  http.ResponseWriter
 	request *http.Request
 	token   token
+
+	// How it was answered, for the log of senders.
+	status   int
+	receipts []wire.Receipt
 }
 
 var (
@@ -99,6 +109,7 @@ func reply[T any](c *call, status int, contentType []string, value T) error {
 	}
 	header := c.writer.Header()
 	header["Content-Type"], header["X-Content-Type-Options"] = contentType, noSniffing
+	c.status = status
 	c.writer.WriteHeader(status)
 	_, _ = c.writer.Write(body.Bytes()) // a client that has left cannot be told
 	return nil

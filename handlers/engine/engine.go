@@ -6,6 +6,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -21,6 +22,8 @@ import (
 
 // Engine runs the shards of one lease.
 type Engine struct {
+	Telemetry Telemetry // set before [Engine.Run]
+
 	lease    *outbox.Lease
 	log      *outbox.Log
 	fold     *projections.Fold
@@ -158,6 +161,7 @@ func (e *Engine) advance(change func()) []*core.Job {
 // apply is the feed's consumer.
 func (e *Engine) apply(ctx context.Context, events []domain.Event) error {
 	e.bodies.remember(events)
+	verbose := slog.Default().Enabled(ctx, slog.LevelDebug)
 	return e.fold.Apply(ctx, events, func(event *domain.Event, g *domain.Group) {
 		e.core.Applied(event, g)
 		for _, watcher := range e.watchers[event.Message] {
@@ -168,6 +172,8 @@ func (e *Engine) apply(ctx context.Context, events []domain.Event) error {
 		}
 		if event.Message == 0 {
 			report(event)
+		} else if verbose {
+			logEvent(event, e.fold.State.Message(event.Message))
 		}
 	})
 }

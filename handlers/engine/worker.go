@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"millrace/domain"
 	"millrace/handlers/backends"
@@ -211,9 +212,12 @@ func (t *task) send(ctx context.Context, request *backends.Request) (got backend
 	}
 	call, inForce := steps.CallOf(t.flow, lead.Target), t.inForce.Load()
 	backend := inForce.backends[call.Backend]
-	request.Traceparent, request.Tracestate = lead.Traceparent(), lead.Tracestate()
+	request.Traceparent, request.Tracestate = lead.Traceparent(t.Telemetry.Sampler), lead.Tracestate()
 	request.Timeout = backend.config.TimeoutIn(inForce.config.Flows[t.flow.Name])
 	t.to = backend.destination(t.flow, call, lead.Step().Name)
+	if t.Telemetry.Calls != nil {
+		defer func(began time.Time) { t.Telemetry.logCall(ctx, t.job, call, request, got, time.Since(began)) }(time.Now())
+	}
 	return backend.client.Call(ctx, request), backend.config, true
 }
 

@@ -36,10 +36,12 @@ const (
 
 // Options says what a node runs, and where.
 type Options struct {
-	Config      *config.Config
-	DatabaseURL string
-	Listener    net.Listener // from [Listen]
-	Duties      []Duty       // beside the hub's own
+	Config          *config.Config
+	DatabaseURL     string
+	Listener        net.Listener // from [Listen]
+	Duties          []Duty       // beside the hub's own
+	EngineTelemetry engine.Telemetry
+	APITelemetry    api.Telemetry
 	// Ready, if set, is called when the node first accepts work.
 	Ready func()
 }
@@ -80,6 +82,7 @@ func Open(ctx context.Context, options Options) (*Node, error) {
 	n.log, n.store = outbox.New(engines), projections.NewStore(engines)
 	n.service = operations.New(outbox.New(views), projections.NewViews(views))
 	n.api = api.New(n.service, options.Config.Tokens)
+	n.api.Telemetry = options.APITelemetry
 	return n, nil
 }
 

@@ -72,6 +72,7 @@ func (n *Node) hold(ctx context.Context, lease *outbox.Lease) error {
 	if err != nil {
 		return err
 	}
+	e.Telemetry = n.options.EngineTelemetry
 	parts.Go(func() { fail(e.Run(running)) })
 
 	abortStart := context.AfterFunc(ctx, func() { fail(ctx.Err()) })
