@@ -8,6 +8,7 @@ INSERT INTO millrace.hub VALUES (gen_random_uuid());
 CREATE TABLE millrace.subscriptions (
     name    text PRIMARY KEY,
     sending bigint NOT NULL DEFAULT 0, -- the last position of the latest batch
+    shelved bigint, -- its cursor when it last left the configuration
     cause   text NOT NULL DEFAULT '',
     fix     text NOT NULL DEFAULT '',
     reply   bytea -- the start of the refusal

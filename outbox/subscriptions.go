@@ -30,8 +30,8 @@ type Setback struct {
 // Subscriptions reads those that have ever started, by name.
 func (l *Log) Subscriptions(ctx context.Context) (map[string]Subscription, error) {
 	rows, _ := l.pool.Query(ctx, `
-		SELECT s.name, position, cause, fix, reply
-		FROM millrace.subscriptions s JOIN millrace.cursors c ON c.name = $1 || s.name`, subscriptionPrefix)
+		SELECT s.name, coalesce(position, shelved, 0), cause, fix, reply
+		FROM millrace.subscriptions s LEFT JOIN millrace.cursors c ON c.name = $1 || s.name`, subscriptionPrefix)
 	var (
 		all  = map[string]Subscription{}
 		name string
@@ -47,6 +47,19 @@ func (l *Log) Subscriptions(ctx context.Context) (map[string]Subscription, error
 	return all, nil
 }
 
+// ShelveSubscriptions puts aside the cursors of all but the named, so that they hold up no archiving and yet can be taken up again.
+func (l *Log) ShelveSubscriptions(ctx context.Context, except []string) error {
+	_, err := l.pool.Exec(ctx, `
+		WITH gone AS (
+			DELETE FROM millrace.cursors c USING millrace.subscriptions s
+			WHERE c.name = $1 || s.name AND s.name <> ALL (coalesce($2::text[], '{}')) RETURNING s.name, c.position)
+		UPDATE millrace.subscriptions s SET shelved = gone.position FROM gone WHERE s.name = gone.name`, subscriptionPrefix, except)
+	if err != nil {
+		return fmt.Errorf("shelve the subscriptions that are no longer configured: %w", err)
+	}
+	return nil
+}
+
 // Subscriber follows the log for one subscription, and keeps its [Subscription].
 type Subscriber struct {
 	log  *Log
@@ -56,12 +69,20 @@ type Subscriber struct {
 // Subscriber names a subscription.
 func (l *Log) Subscriber(name string) Subscriber { return Subscriber{l, name} }
 
-// Open returns the end of the last batch that was begun, or zero. It forgets the last failure, which may have been mended.
-func (s Subscriber) Open(ctx context.Context) (sending domain.Position, err error) {
+// Bookmark is where a subscription takes up again.
+type Bookmark struct {
+	Sending domain.Position  // the end of the last batch that was begun
+	Shelved *domain.Position // its cursor, if [Log.ShelveSubscriptions] has taken that away
+}
+
+// Open registers the subscription. It forgets the last failure, which may have been mended.
+func (s Subscriber) Open(ctx context.Context) (mark Bookmark, err error) {
 	err = s.log.pool.QueryRow(ctx, `
 		INSERT INTO millrace.subscriptions (name) VALUES ($1)
-		ON CONFLICT (name) DO UPDATE SET cause = '', fix = '', reply = NULL RETURNING sending`, s.name).Scan(&sending)
-	return sending, s.failed("open", err)
+		ON CONFLICT (name) DO UPDATE SET cause = '', fix = '', reply = NULL
+		RETURNING sending, CASE WHEN NOT EXISTS (SELECT FROM millrace.cursors c WHERE c.name = $2 || $1) THEN shelved END`,
+		s.name, subscriptionPrefix).Scan(&mark.Sending, &mark.Shelved)
+	return mark, s.failed("open", err)
 }
 
 // Follow is [Log.Follow] under the subscription's cursor.

@@ -3,6 +3,8 @@ package subscriptions
 
 import (
 	"context"
+	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -19,8 +21,12 @@ const recordTimeout = 2 * time.Second
 
 // Run publishes for every subscription of the configuration in force, until ctx ends or the database fails.
 func Run(ctx context.Context, e *engine.Engine, log *outbox.Log) error {
+	configured := e.Config().Subscriptions
+	if err := log.ShelveSubscriptions(ctx, slices.Collect(maps.Keys(configured))); err != nil {
+		return err
+	}
 	all, ctx := errgroup.WithContext(ctx)
-	for name, settings := range e.Config().Subscriptions {
+	for name, settings := range configured {
 		p := &publisher{Subscription: settings, name: name, engine: e, log: log, progress: log.Subscriber(name)}
 		for _, pattern := range settings.Types {
 			p.types = append(p.types, domain.TypesMatching(pattern)...)
@@ -45,21 +51,30 @@ type publisher struct {
 }
 
 func (p *publisher) run(ctx context.Context) (err error) {
-	// "Now" is the configuration's own event, and not the head, which may have moved on since.
-	start := p.engine.Configured()
-	if p.From == config.FromStart {
-		extent, err := p.log.Extent(ctx)
-		if err != nil {
-			return err
-		}
-		start = extent.After
-	}
 	if p.hub, err = p.log.HubID(ctx); err != nil {
 		return err
 	}
-	if p.sending, err = p.progress.Open(ctx); err != nil {
+	extent, err := p.log.Extent(ctx)
+	if err != nil {
 		return err
 	}
+	mark, err := p.progress.Open(ctx)
+	if err != nil {
+		return err
+	}
+	start := extent.After
+	switch {
+	case mark.Shelved != nil && *mark.Shelved < start:
+		return p.progress.Failed(ctx, outbox.Setback{
+			Cause: fmt.Sprintf("Events %d to %d were archived while the subscription was out of the configuration", *mark.Shelved+1, start),
+			Fix:   "To go on without them, give the subscription a new name.",
+		})
+	case mark.Shelved != nil:
+		start = *mark.Shelved
+	case p.From == config.FromNow:
+		start = max(start, p.engine.Configured()) // not the head, which may have moved on since
+	}
+	p.sending = mark.Sending
 	return p.progress.Follow(ctx, start, p.publish)
 }
 
