@@ -27,9 +27,7 @@ func (s Span) Empty() bool { return s.After >= s.UpTo }
 // Extent is the span of the events that the database holds.
 func (l *Log) Extent(ctx context.Context) (Span, error) {
 	var s Span
-	err := l.pool.QueryRow(ctx, `
-		SELECT coalesce((SELECT min(position) - 1 FROM millrace.events), head), head
-		FROM (SELECT coalesce(max(last), 0) AS head FROM millrace.heads) h`).Scan(&s.After, &s.UpTo)
+	err := l.pool.QueryRow(ctx, `SELECT millrace.archived(), coalesce(max(last), 0) FROM millrace.heads`).Scan(&s.After, &s.UpTo)
 	if err != nil {
 		return s, fmt.Errorf("read the log's extent: %w", err)
 	}
@@ -97,6 +95,10 @@ func (l *Log) Search(ctx context.Context, s Span, filter domain.EventFilter, lim
 	})
 	if err != nil {
 		return nil, s, fmt.Errorf("read events after %d: %w", s.After, err)
+	}
+	// Asked afterwards, since an archive could have taken the events just before the read.
+	if err := l.Kept(ctx, s.After+1); err != nil {
+		return nil, s, err
 	}
 	if len(records) == limit {
 		upTo = r.Position

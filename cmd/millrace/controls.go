@@ -97,9 +97,9 @@ func (eventLog) Follow(ctx context.Context, s show.Screen, query url.Values) err
 }
 
 func eventsCommand() *cobra.Command {
-	return new(hubFlags).family(describe("events", "Read or follow the log",
+	h := new(hubFlags)
+	return h.family(describe("events", "Read or follow the log",
 		"millrace events --follow   # from the last 20 on", "millrace events --after 1200 --type message.failed,backend.suspended"),
 		eventLog{show.Events},
-		filter{"after", "only those after this `position`", cobra.NoFileCompletions},
-		filter{"type", "only these `types`, separated by commas", choices(domain.EventTypes())})
+		h.eventFilters()...)
 }

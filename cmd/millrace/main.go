@@ -27,7 +27,7 @@ func rootCommand() *cobra.Command {
 	}
 	section(root, "Set up and run:", initCommand(), checkCommand(), tryCommand(), doctorCommand(), serveCommand(), taxEngineCommand())
 	section(root, "Talk to a running hub:", sendCommand(), explainCommand(), messagesCommand(), inboxCommand(),
-		groupsCommand(), backendsCommand(), poolsCommand(), flowsCommand(), eventsCommand())
+		groupsCommand(), backendsCommand(), poolsCommand(), flowsCommand(), eventsCommand(), exportCommand(), subscriptionsCommand())
 	return root
 }
 

@@ -57,7 +57,7 @@ func (s *Server) follow(c *call) error {
 		return nil
 	}
 	f := follower{stream: out, scan: scan}
-	if err := f.run(ctx); ctx.Err() == nil && !errors.Is(err, errLeft) {
+	if err := f.run(ctx); ctx.Err() == nil && !errors.Is(err, errLeft) && !is[*outbox.ArchivedError](err) {
 		slog.Error("a follower of the log was cut off", "error", err)
 	}
 	return nil

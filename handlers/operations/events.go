@@ -53,8 +53,12 @@ type Scan struct {
 	head    domain.Position
 }
 
-// Scan walks from after a position to the present head.
+// Scan walks from after a position to the present head; from zero, it starts with the first event that is not
+// archived. From anywhere else it fails rather than pass over archived events.
 func (s *Service) Scan(ctx context.Context, after domain.Position, filter domain.EventFilter) (*Scan, error) {
+	if err := s.log.Kept(ctx, domain.Position(filter.Message)); err != nil {
+		return nil, err
+	}
 	scan := &Scan{service: s, filter: filter, rest: outbox.Span{After: after}}
 	return scan, scan.Extend(ctx)
 }
@@ -64,6 +68,9 @@ func (s *Scan) Extend(ctx context.Context) error {
 	extent, err := s.service.log.Extent(ctx)
 	if err != nil {
 		return err
+	}
+	if s.rest.After > 0 && s.rest.After < extent.After {
+		return &outbox.ArchivedError{Position: s.rest.After + 1, UpTo: extent.After}
 	}
 	extent.After = max(extent.After, s.rest.After)
 	rest, err := s.service.log.Narrow(ctx, extent, s.filter)

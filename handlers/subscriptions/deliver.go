@@ -26,17 +26,12 @@ const (
 // setback is a delivery that did not get through.
 type setback struct {
 	outbox.Setback
-	backoff, longest time.Duration
+	backoff, longest, retryAfter time.Duration
 }
 
-// deliver returns nil once the backend has taken a batch, however long that takes. Its failures
-// suspend nothing: a wrong path here must not stop the flows that share the backend.
-func (p *publisher) deliver(ctx context.Context, batch []domain.Record) error {
-	contentType, body, err := export.Delivery(p.hub, batch, p.Batch > 1)
-	if err != nil {
-		return err
-	}
-	request := &backends.Request{Method: http.MethodPost, Path: p.Path, ContentType: contentType, Body: body, Key: steps.Digest(p.name, string(body))}
+// deliver returns the first batch of some records once the backend has taken it, however long that
+// takes. Its failures suspend nothing: a wrong path here must not stop the flows that share the backend.
+func (p *publisher) deliver(ctx context.Context, records []domain.Record) ([]domain.Record, error) {
 	var (
 		pause, asked time.Duration
 		reported     string
@@ -44,36 +39,54 @@ func (p *publisher) deliver(ctx context.Context, batch []domain.Record) error {
 	for {
 		probe, err := p.awaitTurn(ctx, max(pause, asked))
 		if err != nil {
-			return err
+			return nil, err
 		}
-		called := time.Now()
-		got, backend, err := p.engine.Call(ctx, p.Backend, request)
+		// Anew for each attempt, so that a body erased meanwhile is not sent.
+		batch, err := p.begin(ctx, records)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if backend.Rate.Calls > 0 {
-			p.nextCall = called.Add(backend.Rate.Per / time.Duration(backend.Rate.Calls))
-		}
-		failed := judge(got, backend)
+		failed, err := p.call(ctx, batch)
 		switch {
+		case err != nil:
+			return nil, err
 		case failed == nil && probe:
-			return p.engine.Control(ctx, domain.Report{Finding: domain.FoundUp, Outage: domain.Outage{Backend: p.Backend}}, domain.Actor{})
+			return batch, p.engine.Control(ctx, domain.Report{Finding: domain.FoundUp, Outage: domain.Outage{Backend: p.Backend}}, domain.Actor{})
 		case failed == nil:
-			return nil
+			return batch, nil
 		case ctx.Err() != nil:
-			return ctx.Err()
+			return nil, ctx.Err()
 		}
-		cause := domain.MakeStorable(fmt.Sprintf("Event %d is not delivered yet. %s", batch[0].Position, strings.TrimSuffix(failed.Cause, ".")))
+		failed.Cause = domain.MakeStorable(fmt.Sprintf("Event %d is not delivered yet. %s", batch[0].Position, strings.TrimSuffix(failed.Cause, ".")))
 		if reported == "" {
-			slog.Warn("subscription is retrying", "subscription", p.name, "backend", p.Backend, "cause", cause, "fix", failed.Fix)
+			slog.Warn("subscription is retrying", "subscription", p.name, "backend", p.Backend, "cause", failed.Cause, "fix", failed.Fix)
 		}
-		if failed.Cause = cause; cause != reported {
+		if failed.Cause != reported {
 			if err := p.progress.Failed(ctx, failed.Setback); err != nil {
-				return err
+				return nil, err
 			}
 		}
-		reported, pause, asked = cause, min(max(2*pause, failed.backoff), failed.longest), got.RetryAfter
+		reported, pause, asked = failed.Cause, min(max(2*pause, failed.backoff), failed.longest), failed.retryAfter
 	}
+}
+
+// call makes one attempt. The key is a hash of the bytes, so that it never comes with other ones.
+func (p *publisher) call(ctx context.Context, batch []domain.Record) (*setback, error) {
+	contentType, body, err := export.Delivery(p.hub, batch, p.Batch > 1)
+	if err != nil {
+		return nil, err
+	}
+	called := time.Now()
+	got, backend, err := p.engine.Call(ctx, p.Backend, &backends.Request{
+		Method: http.MethodPost, Path: p.Path, ContentType: contentType, Body: body, Key: steps.Digest(p.name, string(body)),
+	})
+	if err != nil {
+		return nil, err
+	}
+	if backend.Rate.Calls > 0 {
+		p.nextCall = called.Add(backend.Rate.Per / time.Duration(backend.Rate.Calls))
+	}
+	return judge(got, backend), nil
 }
 
 // judge returns nil for a success.
@@ -105,7 +118,7 @@ func judge(got backends.Result, backend *config.Backend) *setback {
 	case domain.ClassOK:
 		return nil
 	}
-	failed.Setback = outbox.Setback{Cause: cause, Fix: fix, Reply: got.Body}
+	failed.Setback, failed.retryAfter = outbox.Setback{Cause: cause, Fix: fix, Reply: got.Body}, got.RetryAfter
 	return failed
 }
 

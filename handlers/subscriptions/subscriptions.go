@@ -46,7 +46,7 @@ type publisher struct {
 	progress outbox.Subscriber
 
 	hub      string
-	sending  domain.Position // the end of the batch that the last run began
+	sending  domain.Position // the end of the last batch that was begun
 	nextCall time.Time       // under the backend's rate
 }
 
@@ -90,11 +90,8 @@ func (p *publisher) publish(ctx context.Context, events []domain.Event) error {
 		}
 	}
 	for len(records) > 0 {
-		batch, err := p.begin(ctx, records)
+		batch, err := p.deliver(ctx, records)
 		if err != nil {
-			return err
-		}
-		if err := p.deliver(ctx, batch); err != nil {
 			return err
 		}
 		recording, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordTimeout)
@@ -120,8 +117,8 @@ func (p *publisher) begin(ctx context.Context, records []domain.Record) (batch [
 			return nil, err
 		}
 	}
-	if p.Batch > 1 {
-		err = p.progress.Sending(ctx, batch[len(batch)-1].Position)
+	if last := batch[len(batch)-1].Position; p.Batch > 1 && last != p.sending {
+		p.sending, err = last, p.progress.Sending(ctx, last)
 	}
 	return batch, err
 }

@@ -136,10 +136,11 @@ func Get[T any](ctx context.Context, c *Client, path string, query url.Values) (
 	return Do[T](ctx, c, Request{Method: http.MethodGet, Path: path, Query: query})
 }
 
-func (c *Client) exchange(ctx context.Context, r Request) (*http.Response, []byte, error) {
+// start returns once the answer has begun.
+func (c *Client) start(ctx context.Context, r Request) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, r.Method, c.base.String()+r.Path, bytes.NewReader(r.Body))
 	if err != nil {
-		return nil, nil, c.noAnswer(err)
+		return nil, c.noAnswer(err)
 	}
 	request.URL.RawQuery = r.Query.Encode()
 	request.Header.Set("Content-Type", "application/json")
@@ -151,7 +152,15 @@ func (c *Client) exchange(ctx context.Context, r Request) (*http.Response, []byt
 	}
 	response, err := c.http.Do(request)
 	if err != nil {
-		return nil, nil, c.noAnswer(err)
+		return nil, c.noAnswer(err)
+	}
+	return response, nil
+}
+
+func (c *Client) exchange(ctx context.Context, r Request) (*http.Response, []byte, error) {
+	response, err := c.start(ctx, r)
+	if err != nil {
+		return nil, nil, err
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)

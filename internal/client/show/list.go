@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"maps"
 	"net/url"
 	"reflect"
 	"time"
@@ -15,11 +14,7 @@ import (
 	"millrace/internal/wire"
 )
 
-const (
-	followInterval = 500 * time.Millisecond
-	// recentEvents is how far back following the log starts, unless it is told where.
-	recentEvents = 20
-)
+const followInterval = 500 * time.Millisecond
 
 // Screen is where a hub's answers go: tables or JSON to Out, and remarks to Err.
 type Screen struct {
@@ -111,35 +106,6 @@ func (v View[T]) Follow(ctx context.Context, s Screen, query url.Values) error {
 	})
 }
 
-// FollowEvents prints each event once, as it happens, until ctx ends.
-func FollowEvents(ctx context.Context, s Screen, filter url.Values) error {
-	query, l := maps.Clone(filter), listing[wire.Event]{Screen: s, view: Events}
-	query.Del("limit")
-	if !query.Has("after") && !query.Has("cursor") {
-		first, err := client.Get[wire.List[wire.Event]](ctx, s.Client, Events.Path, url.Values{"limit": {"1"}})
-		if err != nil {
-			return err
-		}
-		query.Set("after", fmt.Sprint(max(first.Value.Position-recentEvents, 0)))
-	}
-	return s.poll(ctx, func() (bool, error) {
-		for page, err := range client.Pages[wire.Event](ctx, s.Client, Events.Path, query) {
-			if err == nil && len(page.Value.Items) > 0 {
-				err = l.add(page)
-			}
-			if err != nil {
-				return false, err
-			}
-			if next := page.Value.Next; next != nil {
-				query.Set("cursor", *next)
-			} else {
-				query.Set("cursor", fmt.Sprint(page.Value.Position))
-			}
-		}
-		return false, nil
-	})
-}
-
 // Message explains a message. To follow it is to go on telling until it is no longer pending.
 func (s Screen) Message(ctx context.Context, number domain.Number, full, follow bool) error {
 	told, standing := 0, ""
@@ -167,7 +133,12 @@ func (s Screen) Message(ctx context.Context, number domain.Number, full, follow 
 
 // poll looks until it is done or interrupted. Once a look has succeeded, it waits out the hub's absences.
 func (s Screen) poll(ctx context.Context, look func() (done bool, err error)) error {
-	for reached, away := false, false; ; {
+	return s.repeat(ctx, false, look)
+}
+
+// repeat is poll for a caller that may have reached the hub already.
+func (s Screen) repeat(ctx context.Context, reached bool, look func() (done bool, err error)) error {
+	for away := false; ; {
 		done, err := look()
 		switch {
 		case ctx.Err() != nil && reached:
