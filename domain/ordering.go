@@ -104,17 +104,23 @@ func (o *ordering) bySequence() {
 		return
 	}
 	fresh := map[Sequence]*Message{}
+	var twins []*Message // they reuse a number, and must not overtake its first holder if that goes now
 	for m := parking.arrived.first; m != nil; m = m.next {
 		switch {
 		case !m.Sequence.IsInteger():
 			o.emit(m, &MessageReleased{})
-		case !g.inTurn(m.Sequence, o.order) || fresh[m.Sequence] != nil:
+		case m.Sequence.Compare(awaited) < 0:
 			o.late(m, awaited)
+		case !g.inTurn(m.Sequence, o.order) || fresh[m.Sequence] != nil:
+			twins = append(twins, m)
 		default:
 			fresh[m.Sequence] = m
 		}
 	}
 	next := o.releaseRun(awaited, fresh)
+	for _, m := range twins {
+		o.late(m, next)
+	}
 	lowest := g.LowestParked()
 	overdue := lowest != nil && next == awaited && g.orderDue(o.order) != 0 && g.orderDue(o.order) <= o.now
 	for m := parking.arrived.first; m != nil; m = m.next {
