@@ -67,9 +67,9 @@ func (w *world) steer() {
 	}
 }
 
-func (w *world) cancelAny() {
+func (w *world) actOnAny(action domain.MessageAction) {
 	if len(w.witness.stories) > 0 {
-		w.hub.actOnMessage(pick(w, w.witness.stories...), domain.Cancel{}, w.answered)
+		w.hub.actOnMessage(pick(w, w.witness.stories...), action, w.answered)
 	}
 }
 

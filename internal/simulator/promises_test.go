@@ -29,6 +29,9 @@ func (w *witness) checkTurn(s *story) {
 	if s.state != domain.Pending {
 		w.fail("promise 1: message %d makes a call while it is %s", s.number, s.state)
 	}
+	if s.erased {
+		w.fail("message %d makes a call, though its content is erased", s.number)
+	}
 	if line := w.lines[s.key]; slices.Index(line, s) > 0 {
 		w.fail("promise 2: message %d makes a call before message %d has ended", s.number, line[0].number)
 	}

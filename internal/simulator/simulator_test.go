@@ -39,7 +39,7 @@ func TestPromisesHoldThroughFaults(t *testing.T) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			w := newWorld(seed, false)
-			err := w.run()
+			err := caught(w.run)
 			mu.Lock()
 			defer mu.Unlock()
 			if err == nil {
@@ -70,7 +70,7 @@ func requiredSights() []string {
 
 func traceOf(seed int) []string {
 	w := newWorld(seed, true)
-	if err := w.run(); err != nil {
+	if err := caught(w.run); err != nil {
 		w.note("%v", err)
 	}
 	return w.trace

@@ -28,6 +28,7 @@ type story struct {
 	state    domain.MessageState
 	plan     *domain.Plan
 	document *document
+	erased   bool
 	underway bool // it has made a call, and has been pending ever since
 
 	// Its latest inbox entry.
@@ -93,6 +94,8 @@ func (w *witness) read(e *domain.Event) {
 	case *domain.GroupGapOpened:
 		w.sights[string(domain.KindGap)] = true
 	case *domain.MessageDuplicate:
+	case *domain.MessageErased:
+		w.story(e.Message).erased = true
 	case *domain.MessageAccepted:
 		if s := w.begin(e, data.Arrival); data.Sequence == "" {
 			w.join(s)

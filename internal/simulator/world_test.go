@@ -81,7 +81,8 @@ func (w *world) must(err error) {
 	}
 }
 
-func (w *world) run() (err error) {
+// caught gives the violation or panic that ends a run, if one does.
+func caught(run func()) (err error) {
 	defer func() {
 		switch failure := recover().(type) {
 		case nil:
@@ -91,6 +92,11 @@ func (w *world) run() (err error) {
 			err = fmt.Errorf("panic: %v\n%s", failure, debug.Stack())
 		}
 	}()
+	run()
+	return nil
+}
+
+func (w *world) run() {
 	first := w.firstSetup()
 	w.boot(first, false, nil)
 	w.planSenders(first)
@@ -112,7 +118,6 @@ func (w *world) run() (err error) {
 	w.hub.checkIdle()
 	w.witness.checkCounts(w.hub.state)
 	w.checkRecovery(w.hub.state)
-	return nil
 }
 
 // await lets an operator work until nothing is outstanding.
@@ -190,7 +195,8 @@ func (w *world) planStorm() {
 	some(2, whenOpen(func() { w.hub.reload(w.changed(w.hub.setup)) }))
 	some(3, whenOpen(func() { w.hub.flush() }))
 	some(3, whenOpen(w.steer))
-	some(4, whenOpen(w.cancelAny))
+	some(4, whenOpen(func() { w.actOnAny(domain.Cancel{}) }))
+	some(1, whenOpen(func() { w.actOnAny(domain.Erase{}) }))
 	some(12, whenOpen(w.visitInbox))
 	some(2, whenOpen(func() { w.hub.checkExplanations() }))
 }
