@@ -86,14 +86,14 @@ func TestARefusedRequestNamesItsFaultAndStoresNothing(t *testing.T) {
 }
 
 // exchange writes a request to the flow notes by hand, and reads the answer however early it comes.
-func exchange(t *testing.T, hub *hubtest.Hub, header string, write func(*net.TCPConn)) hubtest.Response {
+func exchange(t *testing.T, hub *hubtest.Hub, mediaType, framing string, write func(*net.TCPConn)) hubtest.Response {
 	t.Helper()
 	conn, err := net.Dial("tcp", strings.TrimPrefix(hub.URL(), "http://"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer conn.Close()
-	fmt.Fprintf(conn, "POST /v1/flows/notes/messages HTTP/1.1\r\nHost: localhost\r\nContent-Type: %s\r\n%s\r\n\r\n", ndjsonType, header)
+	fmt.Fprintf(conn, "POST /v1/flows/notes/messages HTTP/1.1\r\nHost: localhost\r\nContent-Type: %s\r\n%s\r\n\r\n", mediaType, framing)
 	go write(conn.(*net.TCPConn))
 	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
 	if err != nil {
@@ -110,8 +110,16 @@ func exchange(t *testing.T, hub *hubtest.Hub, header string, write func(*net.TCP
 func TestSizeLimitsHoldToTheByte(t *testing.T) {
 	hub, erp := start(t, "  notes: {group: '\"all\"', steps: *deliver}\n")
 	const chunked = "Transfer-Encoding: chunked"
+	// On a busy machine, the race detector can stall the hub over these sizes until its lease lapses. Senders then try again.
+	post := func(body, mediaType string) hubtest.Response {
+		return awaitOK(t, func() hubtest.Response {
+			return exchange(t, hub, mediaType, fmt.Sprint("Content-Length: ", len(body)), func(conn *net.TCPConn) { fmt.Fprint(conn, body) })
+		})
+	}
 	inChunks := func(body string) hubtest.Response {
-		return exchange(t, hub, chunked, func(conn *net.TCPConn) { fmt.Fprintf(conn, "%x\r\n%s\r\n0\r\n\r\n", len(body), body) })
+		return awaitOK(t, func() hubtest.Response {
+			return exchange(t, hub, ndjsonType, chunked, func(conn *net.TCPConn) { fmt.Fprintf(conn, "%x\r\n%s\r\n0\r\n\r\n", len(body), body) })
+		})
 	}
 	cutOff := func(text string) func(*net.TCPConn) {
 		return func(conn *net.TCPConn) {
@@ -120,18 +128,18 @@ func TestSizeLimitsHoldToTheByte(t *testing.T) {
 		}
 	}
 	// No body is sent: the answer must not wait for it.
-	wantProblem(t, exchange(t, hub, fmt.Sprint("Content-Length: ", 64*mebibyte+1), func(*net.TCPConn) {}), http.StatusRequestEntityTooLarge, "64 MiB")
-	wantProblem(t, exchange(t, hub, "Content-Length: 100", cutOff("{}\n")), http.StatusBadRequest, "cut off")
-	wantProblem(t, exchange(t, hub, chunked, cutOff("3\r\n{}\n\r\n")), http.StatusBadRequest, "cut off")
-	wantProblem(t, hub.Post("notes", padded(16*mebibyte+1)), http.StatusRequestEntityTooLarge, "16 MiB")
-	wantProblem(t, hub.Post("notes", "<a/>"+strings.Repeat(" ", 16*mebibyte-3), contentType, xmlType), http.StatusRequestEntityTooLarge, "16 MiB")
+	wantProblem(t, exchange(t, hub, ndjsonType, fmt.Sprint("Content-Length: ", 64*mebibyte+1), func(*net.TCPConn) {}), http.StatusRequestEntityTooLarge, "64 MiB")
+	wantProblem(t, exchange(t, hub, ndjsonType, "Content-Length: 100", cutOff("{}\n")), http.StatusBadRequest, "cut off")
+	wantProblem(t, exchange(t, hub, ndjsonType, chunked, cutOff("3\r\n{}\n\r\n")), http.StatusBadRequest, "cut off")
+	wantProblem(t, post(padded(16*mebibyte+1), jsonType), http.StatusRequestEntityTooLarge, "16 MiB")
+	wantProblem(t, post("<a/>"+strings.Repeat(" ", 16*mebibyte-3), xmlType), http.StatusRequestEntityTooLarge, "16 MiB")
 	largest := "[1]\n" + strings.Repeat(" ", 64*mebibyte-4)
 	wantProblem(t, inChunks(largest+" "), http.StatusRequestEntityTooLarge, "64 MiB")
 	wantAccepted(t, hub, 0)
 
 	receipts(t, inChunks(largest), wire.Accepted)
 	receipts(t, inChunks("[2]"), wire.Accepted)
-	receipts(t, hub.Post("notes", padded(16*mebibyte)), wire.Accepted)
+	receipts(t, post(padded(16*mebibyte), jsonType), wire.Accepted)
 	wantBodies(t, erp, "[1]", "[2]", padded(16*mebibyte))
 }
 
