@@ -48,6 +48,8 @@ var routes = map[string][]string{
 	"PATCH /v1/pools/default":               nil,
 	"GET /v1/events":                        {"read"},
 	"GET /v1/config":                        {"read"},
+	"GET /v1/export":                        {"read"},
+	"GET /v1/subscriptions":                 {"read"},
 	"GET /no/such/path":                     {"send", "read"},
 }
 
