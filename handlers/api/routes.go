@@ -21,6 +21,7 @@ func (s *Server) routes() []route {
 		{"POST /v1/messages/{number}/retry", toOperate, onMessage(s.service.Retry)},
 		{"POST /v1/messages/{number}/discard", toOperate, onMessage(s.service.Discard)},
 		{"POST /v1/messages/{number}/resolve", toOperate, onMessage(s.service.Resolve)},
+		{"POST /v1/messages/{number}/erase", toOperate, onMessage(s.service.Erase)},
 
 		{"GET /v1/inbox", toRead, answering(s.inbox)},
 		{"GET /v1/inbox/causes", toRead, answering(s.causes)},

@@ -37,7 +37,7 @@ type checker struct {
 	db     querier         // has the seals; not the connection that records come from
 	sealed domain.Position // later events have no seal yet
 	head   domain.Position
-	expect []Link // in order
+	expect *Link // nil once it has been compared
 
 	link   Link
 	seals  []seal          // read ahead; the first is the one in hand
@@ -81,10 +81,11 @@ func (c *checker) check(ctx context.Context, r *record) error {
 }
 
 func (c *checker) compare() {
-	for ; len(c.expect) > 0 && c.expect[0].Position <= c.link.Position; c.expect = c.expect[1:] {
-		if c.expect[0] != c.link {
-			c.add("the hash at position %d is not the one expected: the log up to there is not the one that it was taken from", c.expect[0].Position)
+	if c.expect != nil && c.expect.Position <= c.link.Position {
+		if *c.expect != c.link {
+			c.add("the hash at position %d is not the one expected: the log up to there is not the one that it was taken from", c.expect.Position)
 		}
+		c.expect = nil
 	}
 }
 
@@ -167,8 +168,8 @@ func (c *checker) checkErasure(r *record) {
 // finish reports what only the end of the whole log can show.
 func (c *checker) finish() {
 	c.passMissing(c.head, "cut off the end of the log")
-	for _, link := range c.expect {
-		c.add("the log ends at position %d, before the expected head at %d: its end was cut off, or this is an older copy", c.head, link.Position)
+	if c.expect != nil {
+		c.add("the log ends at position %d, before the expected head at %d: its end was cut off, or this is an older copy", c.head, c.expect.Position)
 	}
 	for _, erasure := range slices.Sorted(maps.Keys(c.claims)) {
 		for _, erased := range c.claims[erasure] {

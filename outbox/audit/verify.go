@@ -1,11 +1,9 @@
 package audit
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -20,7 +18,7 @@ const sealPatience = 5 * time.Second
 // Verification says what to check the log with.
 type Verification struct {
 	Folder string // of the archive's files; empty for where they were written
-	Expect []Link // heads that were kept elsewhere
+	Expect *Link  // a head that was kept elsewhere
 	// Progress is told how far the check has got.
 	Progress func(done, total domain.Position)
 }
@@ -44,8 +42,7 @@ func Verify(ctx context.Context, pool *pgxpool.Pool, v Verification) (*Report, e
 		if report.Head, err = lastSeal(ctx, tx); err != nil {
 			return err
 		}
-		c := &checker{db: pool, sealed: report.Head.Position, claims: map[domain.Position][]claim{}}
-		c.expect = slices.SortedFunc(slices.Values(v.Expect), func(a, b Link) int { return cmp.Compare(a.Position, b.Position) })
+		c := &checker{db: pool, sealed: report.Head.Position, expect: v.Expect, claims: map[domain.Position][]claim{}}
 		// Whoever cuts the log short must also hide it from all that remember its length.
 		err = tx.QueryRow(ctx, `
 			SELECT greatest((SELECT max(last) FROM millrace.heads), (SELECT position FROM millrace.snapshot), $1::bigint),
