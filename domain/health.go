@@ -81,7 +81,9 @@ func (h *Health) Judge(call *Call, r *Result, in Circumstances, now Time) (Verdi
 		return verdict, &Report{Finding: FoundMisconfigured, Outage: Outage{
 			Backend: h.Name,
 			Cause:   fmt.Sprintf("wrong address: %s answers %d to every message of step %s, and has never accepted one", in.Where, r.Status, call.Step().Name),
-			Fix:     "Correct the backend's url and reload the configuration. If it is the step's path or method that is wrong, correct that: the waiting messages then reach the inbox, where a retry uses the new step.",
+			Fix:     fmt.Sprintf("Correct the backend's url, and reload the configuration. "+
+				"If you correct the step's path or method instead, the waiting messages reach the inbox, where a retry uses the new step. "+
+				"If the address is right, give the backend `on_status: {%d: fail}`.", r.Status),
 		}}
 	}
 	verdict.Attempt++

@@ -105,17 +105,20 @@ func (d *draft) stepFailed(call *Call, result *Result, setback Setback) {
 	default:
 		failed.Kind = KindExhausted
 		failed.Cause = fmt.Sprintf("%s (attempt %d, the last)", result.Cause, setback.Attempt)
+		if setback.Class != ClassRetry { // the usual fix is for an outage, and there was none
+			failed.Fix = "The backend served other messages meanwhile, so find out what it cannot handle in this one. Then retry, edit or discard it."
+		}
 	}
 	d.emit(failed).Body = result.Body
 	if doubt {
-		d.doubt(call.Target, result.Cause+", and the step may not be repeated")
+		d.doubt(call.Target, fmt.Sprintf("step %s may have taken effect, and must not be repeated: %s", call.Step().Name, result.Cause))
 	}
 }
 
 func (d *draft) compensationFailed(call *Call, result *Result, setback Setback) {
 	d.emit(&CompensationFailed{setback}).Body = result.Body
 	if setback.Final && call.UndoesDoubt() && result.Status == statusNotFound {
-		d.doubt(call.Target, "the outcome of the call is unknown, and its compensation finds nothing to undo (404)")
+		d.doubt(call.Target, fmt.Sprintf("step %s may yet take effect: its outcome is unknown, and its compensation finds nothing to undo (404)", call.Step().Name))
 	}
 }
 
@@ -131,7 +134,7 @@ func (d *draft) advance() {
 			}
 			d.finishUndo()
 		case next >= 0 && p.Try.Started && plan.Steps[next].Once:
-			d.doubt(Target{Index: next}, "the hub stopped during the call, and the step may not be repeated")
+			d.doubt(Target{Index: next}, fmt.Sprintf("step %s may have taken effect, and must not be repeated: the hub stopped during its call", plan.Steps[next].Name))
 		case p.Cancel:
 			d.giveUp(nil)
 		case p.Failure != nil:
@@ -159,7 +162,7 @@ func (d *draft) expiry(next int) *Failure {
 	}
 	failure.StepRef, failure.Backend = d.plan().ref(Target{Index: next}), step.Backend
 	if backend := d.state.Control.Backend(step.Backend); backend.State != BackendActive {
-		failure.Cause += fmt.Sprintf(" while backend %s was %s: %s", step.Backend, backend.State, backend.Cause)
+		failure.Cause += fmt.Sprintf(" while backend %s was %s", step.Backend, backend.standing(step.Backend))
 	} else if cause := m.Progress.Try.Cause; cause != "" {
 		failure.Cause += ": " + cause
 	}

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 
 	"millrace/domain"
 	"millrace/handlers/operations"
@@ -30,7 +32,12 @@ func readAction[T any](c *call, action *T) error {
 	}
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(action); err != nil {
+	err = decoder.Decode(action)
+	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mistyped.Field != "" {
+		field := mistyped.Field[strings.LastIndex(mistyped.Field, ".")+1:] // less the names of embedded structs
+		return problem(http.StatusBadRequest, "%q in the action's body cannot be a JSON %s: see docs/api.md for what it takes", field, mistyped.Value)
+	}
+	if err != nil {
 		return problem(http.StatusBadRequest, `the action's body cannot be read (%v): send a JSON object, such as {"reason": "why"}`, err)
 	}
 	if len(bytes.TrimSpace(body[decoder.InputOffset():])) > 0 {
