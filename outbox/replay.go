@@ -3,6 +3,7 @@ package outbox
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"millrace/domain"
 )
@@ -61,4 +62,17 @@ func (l *Log) wholePage(ctx context.Context, after, upTo domain.Position) ([]dom
 		}
 	}
 	return events, nil
+}
+
+// PositionAt is the last event recorded by a time, or zero. It fails with an [ArchivedError] if that one has left the database.
+func (l *Log) PositionAt(ctx context.Context, at time.Time) (domain.Position, error) {
+	kept, err := l.Extent(ctx)
+	if err != nil {
+		return 0, err
+	}
+	position, err := l.lastBefore(ctx, kept, at.Add(time.Microsecond))
+	if err == nil && position == kept.After && position > 0 {
+		err = &ArchivedError{position, position}
+	}
+	return position, err
 }

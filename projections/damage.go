@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -14,11 +15,16 @@ import (
 // ErrDamaged means that the projections cannot be what the log made them.
 var ErrDamaged = errors.New("the projections are damaged: run `millrace rebuild`, which makes them anew from the log")
 
-// damaged blames an error on the tables, unless the database is away or denies access.
+// damaged blames an error on the tables, if they can be its cause.
 func damaged(err error) error {
-	refusal, refused := errors.AsType[*pgconn.PgError](err)
-	if err == nil || errors.Is(err, ErrDamaged) || outbox.IsOutage(err) || pgconn.Timeout(err) || errors.Is(err, context.Canceled) || (refused && refusal.Code == "42501") {
+	if err == nil || errors.Is(err, ErrDamaged) || errors.Is(err, ErrMoved) || outbox.IsOutage(err) || errors.Is(err, context.Canceled) || pgconn.Timeout(err) {
 		return err
+	}
+	if refusal, refused := errors.AsType[*pgconn.PgError](err); refused {
+		// Bad data, a broken constraint, a missing table or column, or a corrupt file; but not a missing privilege.
+		if !slices.Contains([]string{"22", "23", "42", "XX"}, refusal.Code[:2]) || refusal.Code == "42501" {
+			return err
+		}
 	}
 	return fmt.Errorf("%w; %w", err, ErrDamaged)
 }

@@ -66,7 +66,7 @@ func (f *Fold) Apply(ctx context.Context, events []domain.Event, each func(*doma
 		for i := range events {
 			g, err := f.recorder.apply(&events[i])
 			if err != nil {
-				return err
+				return f.store.blame(err)
 			}
 			each(&events[i], g)
 		}
@@ -115,7 +115,8 @@ func (f *Fold) Run(ctx context.Context) error {
 		return err
 	}
 	close(f.outdated)
-	return ErrMoved
+	<-ctx.Done()
+	return ctx.Err()
 }
 
 // Outdated is closed once the tables have been repaired, or written by anyone else, and must be loaded again.

@@ -59,9 +59,17 @@ func (s *Store) write(ctx context.Context, from stamp, changes *domain.Changes, 
 		})
 	}
 	if err != nil {
-		return fmt.Errorf("write the projections up to %d: %w", changes.Position, err)
+		return fmt.Errorf("write the projections up to %d: %w", changes.Position, s.blame(err))
 	}
 	return nil
+}
+
+// blame points to a rebuild, which cannot help when it is a replay that fails.
+func (s *Store) blame(err error) error {
+	if s.tables != live {
+		return err
+	}
+	return damaged(err)
 }
 
 func (t tables) update(ctx context.Context, tx pgx.Tx, from domain.Position, changes *domain.Changes, noted *past) error {

@@ -23,9 +23,9 @@ func (h *hubFlags) inboxFilters() []filter {
 func inboxCommand() *cobra.Command {
 	h := new(hubFlags)
 	cmd := h.family(describe("inbox", "List what needs a person; retry or discard in bulk",
-		"millrace inbox", "millrace inbox causes", "millrace explain 17   # one entry, with its fix"), show.Inbox, h.inboxFilters()...)
+		"millrace inbox", "millrace inbox causes", "millrace explain 17   # one entry, with its fix"), show.Inbox, append(h.inboxFilters(), asOfFilter)...)
 	cmd.AddCommand(
-		h.listing(describe("causes", "Count the entries by cause, each with its fix", "millrace inbox causes --flow orders"), show.Causes, h.inboxFilters()...),
+		h.listing(describe("causes", "Count the entries by cause, each with its fix", "millrace inbox causes --flow orders"), show.Causes, append(h.inboxFilters(), asOfFilter)...),
 		bulkCommand(h, describe("retry", "Retry every entry that matches", "millrace inbox retry --backend erp", "millrace inbox retry --kind exhausted --rate 50 --yes")),
 		bulkCommand(h, describe("discard", "Discard every entry that matches", `millrace inbox discard --flow orders --kind late --reason "sent twice"`)),
 	)

@@ -22,6 +22,8 @@ func (h *hubFlags) flowFilter() filter { return filter{"flow", "only this `flow`
 
 var groupFilter = filter{"group", "only this `group`", cobra.NoFileCompletions}
 
+var asOfFilter = filter{"as-of", "as it stood at this `moment`: a position, or a time such as 2027-01-31T12:00:00Z", cobra.NoFileCompletions}
+
 func oneOf[T ~string](name string, values []T) filter {
 	return filter{name, "only this `" + name + "`: " + strings.Join(texts(values), ", "), choices(values)}
 }
@@ -69,6 +71,10 @@ func (h *hubFlags) listing(cmd *cobra.Command, view lister, filters ...filter) *
 			return usage("--limit must be from 1 to %d; --all prints every page", client.MaxPage)
 		case all && follow:
 			return usage("--all and --follow cannot be used together")
+		case cmd.Flags().Changed(asOfFilter.name) && !query.Has("as_of"):
+			return usage("--as-of is empty: give a position or a time")
+		case follow && query.Has("as_of"):
+			return usage("--as-of and --follow cannot be used together: the past does not change")
 		case follow:
 			return view.Follow(ctx, in.Screen, query)
 		default:

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 
 	"millrace/domain"
+	"millrace/handlers/operations"
 	"millrace/internal/wire"
 	"millrace/projections"
 )
@@ -33,7 +34,9 @@ func (s *Server) flows(c *call) (wire.List[wire.Flow], error) {
 }
 
 func (s *Server) backends(c *call) (wire.List[wire.Backend], error) {
-	return listing(c.query(), s.service.Backends)
+	return listingAsOf(s, c, c.query(), func(lists operations.Lists, paging projections.Paging) (wire.List[wire.Backend], error) {
+		return lists.Backends(c.request.Context(), paging)
+	})
 }
 
 func (s *Server) pools(c *call) (wire.List[wire.Pool], error) {
@@ -62,24 +65,28 @@ func (s *Server) message(c *call) (*wire.MessageDetail, error) {
 func (s *Server) groups(c *call) (wire.List[wire.Group], error) {
 	q := c.query()
 	filter := projections.GroupFilter{Flow: q.text("flow"), Group: q.text("group"), State: oneOf(q, "state", domain.GroupStates())}
-	return listing(q, func(paging projections.Paging) (wire.List[wire.Group], error) {
-		return s.service.Groups(c.request.Context(), filter, paging)
+	return listingAsOf(s, c, q, func(lists operations.Lists, paging projections.Paging) (wire.List[wire.Group], error) {
+		return lists.Groups(c.request.Context(), filter, paging)
 	})
 }
 
 func (s *Server) inbox(c *call) (wire.List[wire.Entry], error) {
 	q := c.query()
 	filter := q.inboxFilter()
-	return listing(q, func(paging projections.Paging) (wire.List[wire.Entry], error) {
-		return s.service.Inbox(c.request.Context(), filter, paging)
+	return listingAsOf(s, c, q, func(lists operations.Lists, paging projections.Paging) (wire.List[wire.Entry], error) {
+		return lists.Inbox(c.request.Context(), filter, paging)
 	})
 }
 
 func (s *Server) causes(c *call) (wire.List[wire.Cause], error) {
 	q := c.query()
-	filter, limit := q.inboxFilter(), q.limit()
+	filter, limit, moment := q.inboxFilter(), q.limit(), q.asOf()
 	if err := q.check(); err != nil {
 		return wire.List[wire.Cause]{}, err
 	}
-	return s.service.Causes(c.request.Context(), filter, limit)
+	lists, err := s.service.AsOf(c.request.Context(), moment)
+	if err != nil {
+		return wire.List[wire.Cause]{}, err
+	}
+	return lists.Causes(c.request.Context(), filter, limit)
 }

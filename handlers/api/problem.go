@@ -67,8 +67,11 @@ func problemOf(err error) *wire.Problem {
 		p.Status = http.StatusTooManyRequests
 	case errors.Is(err, projections.ErrCursor):
 		p.Status = http.StatusBadRequest
-	case errors.Is(err, operations.ErrNotRunning) || errors.Is(err, engine.ErrStopped) || errors.Is(err, context.Canceled):
+	case errors.Is(err, operations.ErrNotRunning) || errors.Is(err, engine.ErrStopped) ||
+		errors.Is(err, projections.ErrBehind) || errors.Is(err, projections.ErrMoved) || errors.Is(err, context.Canceled):
 		p.Status, p.Detail = http.StatusServiceUnavailable, p.Detail+"; try again shortly"
+	case errors.Is(err, projections.ErrDamaged):
+		p.Status, p.Detail = http.StatusInternalServerError, projections.ErrDamaged.Error()
 	case outbox.IsOutage(err):
 		// The cause stays out of the answer: it names the database's address and user.
 		p.Status, p.Detail = http.StatusServiceUnavailable, "the database is not available: try again shortly; a message with an id is safe to send again"

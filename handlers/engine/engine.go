@@ -130,6 +130,9 @@ func (e *Engine) Drain(ctx context.Context, grace time.Duration) error {
 // Sync returns once the lists show everything that has happened so far.
 func (e *Engine) Sync(ctx context.Context) error { return e.fold.Sync(ctx) }
 
+// Outdated is closed once the snapshot has changed under this engine, which must then make way for a new one.
+func (e *Engine) Outdated() <-chan struct{} { return e.fold.Outdated() }
+
 // update makes a change under the lock, and then does what the core asks for.
 func (e *Engine) update(change func()) {
 	for _, job := range e.advance(change) {

@@ -37,6 +37,8 @@ func (n *Node) work(ctx context.Context) error {
 		switch {
 		case ctx.Err() != nil:
 			return nil
+		case errors.Is(err, projections.ErrMoved):
+			continue
 		case !held && !passing(err):
 			return err
 		case err.Error() != lastComplaint:
@@ -49,7 +51,7 @@ func (n *Node) work(ctx context.Context) error {
 
 // passing reports whether starting afresh from the database can mend an error.
 func passing(err error) bool {
-	return outbox.IsOutage(err) || errors.Is(err, outbox.ErrDeposed) || errors.Is(err, outbox.ErrRewound) || errors.Is(err, projections.ErrMoved)
+	return outbox.IsOutage(err) || errors.Is(err, outbox.ErrDeposed) || errors.Is(err, outbox.ErrRewound)
 }
 
 // gone reports whether the holder of the shards is certainly dead: it ran on this
@@ -70,6 +72,9 @@ func (n *Node) hold(ctx context.Context, lease *outbox.Lease) error {
 	parts.Go(func() { fail(lease.Keep(running)) })
 	e, err := engine.New(ctx, n.log, n.store, lease)
 	if err != nil {
+		if errors.Is(err, projections.ErrDamaged) {
+			n.release(ctx, lease) // no call was made, so the start after the rebuild follows no crash
+		}
 		return err
 	}
 	e.Telemetry = n.options.EngineTelemetry
@@ -82,6 +87,10 @@ func (n *Node) hold(ctx context.Context, lease *outbox.Lease) error {
 		select {
 		case <-ctx.Done():
 		case <-running.Done():
+		case <-e.Outdated():
+			slog.Info("the projections have been rebuilt or moved: loading them again once the running calls are recorded")
+			_ = e.Drain(ctx, callGrace) // with intake still open; drain below has the last word
+			err = projections.ErrMoved
 		}
 	}
 	n.service.Use(nil)
@@ -137,7 +146,7 @@ func drain(ctx context.Context, e *engine.Engine) bool {
 	}
 	syncing, cancel := context.WithTimeout(ctx, recordGrace)
 	defer cancel()
-	if err := e.Sync(syncing); err != nil {
+	if err := e.Sync(syncing); err != nil && !errors.Is(err, projections.ErrMoved) {
 		slog.Warn("stopping with the projections behind; the next start catches up", "error", err)
 	}
 	return true

@@ -10,6 +10,7 @@ import (
 	"millrace/domain"
 	"millrace/handlers/engine"
 	"millrace/internal/wire"
+	"millrace/outbox"
 	"millrace/projections"
 )
 
@@ -55,28 +56,30 @@ func (s *Service) Inbox(ctx context.Context, f wire.InboxFilter, paging projecti
 	list := listOf(page, func(e projections.Entry) wire.Entry {
 		return entryOf(e.Entry, wire.Message{Number: e.Number, Flow: e.Flow, Group: e.Group, ID: e.ID}, e.Excerpt)
 	})
-	return list, s.addCalls(ctx, list.Items)
+	return list, s.addCalls(ctx, list.Items, list.Position)
 }
 
 // listedCallBytes bounds the requests and replies in one page; the message itself always shows them.
 const listedCallBytes = 4 << 20
 
-func (s *Service) addCalls(ctx context.Context, entries []wire.Entry) error {
+func (s *Service) addCalls(ctx context.Context, entries []wire.Entry, position domain.Position) error {
 	for i, listed := 0, 0; i < len(entries) && listed < listedCallBytes; i++ {
 		entry := &entries[i]
 		if !needsCall(entry.Kind) {
 			continue
 		}
-		detail, err := s.Message(ctx, entry.Number, nil)
-		switch {
+		shown, err := s.entryAt(ctx, entry.Number, position)
+		switch _, archived := errors.AsType[*outbox.ArchivedError](err); {
 		case errors.Is(err, ErrNotRunning):
 			return nil
+		case archived:
+			continue
 		case err != nil:
 			return err
-		case detail.Entry == nil || detail.Entry.Request == nil:
+		case shown == nil || shown.Request == nil:
 			continue
 		}
-		entry.Request, entry.Reply = detail.Entry.Request, detail.Entry.Reply
+		entry.Request, entry.Reply = shown.Request, shown.Reply
 		listed += len(entry.Request.Body) + len(entry.Request.Base64)
 		if entry.Reply != nil {
 			listed += len(entry.Reply.Body) + len(entry.Reply.Base64)

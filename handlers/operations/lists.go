@@ -51,12 +51,16 @@ func (s *Service) Groups(ctx context.Context, filter projections.GroupFilter, pa
 }
 
 // Backends lists the configured backends.
-func (s *Service) Backends(paging projections.Paging) (wire.List[wire.Backend], error) {
+func (s *Service) Backends(_ context.Context, paging projections.Paging) (wire.List[wire.Backend], error) {
 	e, err := s.engine()
 	if err != nil {
 		return wire.List[wire.Backend]{}, err
 	}
 	backends, position := e.Backends()
+	return listOfBackends(backends, position, paging), nil
+}
+
+func listOfBackends(backends []engine.Backend, position domain.Position, paging projections.Paging) wire.List[wire.Backend] {
 	page := pageByName(backends, position, paging, func(b engine.Backend) string { return b.Name })
 	return listOf(page, func(b engine.Backend) wire.Backend {
 		backend := wire.Backend{Name: b.Name, State: b.State, Since: b.Since.UTC(), Cause: b.Cause, Fix: b.Fix, Waiting: b.Waiting}
@@ -64,7 +68,7 @@ func (s *Service) Backends(paging projections.Paging) (wire.List[wire.Backend], 
 			backend.Until = new(b.Until.UTC())
 		}
 		return backend
-	}), nil
+	})
 }
 
 // Config is the configuration in force, with secrets hidden.
