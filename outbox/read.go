@@ -34,19 +34,6 @@ func scanEvent(row pgx.CollectableRow) (domain.Event, error) {
 	return e, nil
 }
 
-// Events reads up to limit events after a position, without bodies. With types, it reads only those.
-func (l *Log) Events(ctx context.Context, after, upTo domain.Position, types []domain.EventType, limit int) ([]domain.Event, error) {
-	rows, _ := l.pool.Query(ctx, `
-		SELECT `+eventColumns+`, NULL::bytea FROM millrace.events
-		WHERE position > $1 AND position <= $2 AND ($3::text[] IS NULL OR type = ANY ($3))
-		ORDER BY position LIMIT $4`, after, upTo, types, limit)
-	events, err := pgx.CollectRows(rows, scanEvent)
-	if err != nil {
-		return nil, fmt.Errorf("read events after %d: %w", after, err)
-	}
-	return events, nil
-}
-
 // EventsAt reads the events at some positions, without bodies, as a transaction sees them.
 func EventsAt(ctx context.Context, tx pgx.Tx, positions []int64) ([]domain.Event, error) {
 	var page []byte

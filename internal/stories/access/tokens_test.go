@@ -47,6 +47,8 @@ var routes = map[string][]string{
 	"GET /v1/pools":                         {"read"},
 	"PATCH /v1/pools/default":               nil,
 	"GET /v1/events":                        {"read"},
+	"GET /v1/export":                        {"read"},
+	"GET /v1/subscriptions":                 {"read"},
 	"GET /v1/config":                        {"read"},
 	"GET /v1/export":                        {"read"},
 	"GET /v1/subscriptions":                 {"read"},
