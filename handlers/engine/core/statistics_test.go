@@ -40,7 +40,7 @@ func TestDiagnosisNamesWhatAWaitIsFor(t *testing.T) {
 		{orders: 3, waited: 50 * time.Millisecond},
 		{orders: 3, waited: 300 * time.Millisecond, want: "orders waits 300 ms for one of the 2 workers of pool default: add workers, if the backend can take more calls at once"},
 		{reports: 2, orders: 1, waited: 3 * time.Second, want: "orders waits 3 s behind reports in pool default: give reports its own pool"},
-		{maxCalls: 1, orders: 2, waited: time.Second, want: "orders waits 1 s, but not for a worker: backend erp is at its max_calls or its rate, or is being eased back in after an outage"},
+		{maxCalls: 1, orders: 2, waited: time.Second, want: "orders waits 1 s, but not for a worker: backend erp is at its max_calls of 1"},
 	} {
 		r := newRig(t, workers(2), core.BackendSettings{MaxCalls: c.maxCalls}, orders, route{"reports", "default", "erp"})
 		r.send("reports", c.reports)
