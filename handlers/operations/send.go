@@ -13,6 +13,7 @@ import (
 	"millrace/handlers/intake"
 	"millrace/handlers/steps"
 	"millrace/internal/wire"
+	"millrace/outbox"
 )
 
 // CheckFlow says why a flow cannot be sent to, before a request's body is read.
@@ -83,7 +84,12 @@ func conflicts(receipts []wire.Receipt) *wire.Problem {
 func (s *Service) outcome(ctx context.Context, e *engine.Engine, sent wire.Sent, overdue, returns bool) (wire.Sent, error) {
 	sent.Number, sent.State = sent.Messages[0].Number, domain.Pending
 	history, err := e.History(ctx, sent.Number)
-	switch {
+	switch _, archived := errors.AsType[*outbox.ArchivedError](err); {
+	case archived:
+		return wire.Sent{}, &wire.Problem{Status: http.StatusGone, Number: sent.Number, Detail: fmt.Sprintf(
+			"this is a duplicate of message %d, which has ended and been archived, so its outcome cannot be given. It will not run again.", sent.Number)}
+	case err == nil && history.Message.Erased:
+		return wire.Sent{}, erasedOutcome(history.Message)
 	case err == nil && history.Message.State == domain.Completed:
 		return s.result(ctx, e, history)
 	case err == nil && (overdue || history.Message.State != domain.Pending):
