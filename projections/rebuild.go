@@ -17,6 +17,12 @@ import (
 // hubPatience is how long a running hub gets to write what a rebuild has already folded.
 const hubPatience = 3 * time.Second
 
+// PostgreSQL's error codes.
+const (
+	lockNotAvailable = "55P03"
+	undefinedTable   = "42P01"
+)
+
 // ErrRebuilding means that two rebuilds have met.
 var ErrRebuilding = errors.New("another rebuild is running on this database: let that one finish")
 
@@ -82,13 +88,15 @@ func (r *rebuild) begin(ctx context.Context, tx pgx.Tx) error {
 	_, err := tx.Exec(ctx, `
 		SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL statement_timeout = 0;
 		SET LOCAL lock_timeout = '10s'; SELECT pg_advisory_xact_lock(1296649292, 7); SET LOCAL lock_timeout = 0`)
-	if refusal, refused := errors.AsType[*pgconn.PgError](err); refused && refusal.Code == "55P03" {
+	if refusal, refused := errors.AsType[*pgconn.PgError](err); refused && refusal.Code == lockNotAvailable {
 		return ErrRebuilding
 	} else if err != nil {
 		return err
 	}
 	head, err := outbox.New(r.pool).Head(ctx)
-	if err != nil {
+	if refusal, refused := errors.AsType[*pgconn.PgError](err); refused && refusal.Code == undefinedTable {
+		return errors.New("this database holds no log: name the one that `millrace serve` uses")
+	} else if err != nil {
 		return err
 	}
 	store := &Store{pool: r.pool, tables: rebuilt}

@@ -18,7 +18,7 @@ import (
 func groupsCommand() *cobra.Command {
 	h := new(hubFlags)
 	cmd := h.family(describe("groups", "List groups; skip a gap, pause, resume or reset one", "millrace groups --state blocked"),
-		show.Groups, h.flowFilter(), groupFilter, oneOf("state", domain.GroupStates()))
+		show.Groups, h.flowFilter(), groupFilter, oneOf("state", domain.GroupStates()), asOfFilter)
 	group := func(args []string) (string, error) { return client.Path("flows", args[0], "groups", args[1]), nil }
 	reset := func(ctx context.Context, in invocation, why wire.Action) (acted, error) {
 		next, _ := json.Marshal(in.args[2]) // a string always encodes
@@ -37,7 +37,7 @@ func groupsCommand() *cobra.Command {
 
 func backendsCommand() *cobra.Command {
 	h := new(hubFlags)
-	cmd := h.family(describe("backends", "List backends; suspend or resume one", "millrace backends --follow"), show.Backends)
+	cmd := h.family(describe("backends", "List backends; suspend or resume one", "millrace backends --follow"), show.Backends, asOfFilter)
 	for _, action := range []*cobra.Command{
 		describe("suspend NAME", "Stop calling a backend until it is resumed; its messages wait", `millrace backends suspend erp --reason "upgrade tonight"`),
 		describe("resume NAME", "Call a suspended or halted backend again", "millrace backends resume erp"),
