@@ -81,7 +81,7 @@ func (h *Health) Judge(call *Call, r *Result, in Circumstances, now Time) (Verdi
 		return verdict, &Report{Finding: FoundMisconfigured, Outage: Outage{
 			Backend: h.Name,
 			Cause:   fmt.Sprintf("wrong address: %s answers %d to every message of step %s, and has never accepted one", in.Where, r.Status, call.Step().Name),
-			Fix:     fmt.Sprintf("Correct the backend's url, and reload the configuration. "+
+			Fix: fmt.Sprintf("Correct the backend's url, and reload the configuration. "+
 				"If you correct the step's path or method instead, the waiting messages reach the inbox, where a retry uses the new step. "+
 				"If the address is right, give the backend `on_status: {%d: fail}`.", r.Status),
 		}}
