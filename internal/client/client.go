@@ -116,12 +116,10 @@ type Answer[T any] struct {
 
 // Do makes a request. Its error is usually a [Refusal] or a [NoAnswer].
 func Do[T any](ctx context.Context, c *Client, request Request) (answer Answer[T], err error) {
-	response, body, err := c.exchange(ctx, request)
+	body, err := c.exchange(ctx, request)
 	switch {
 	case err != nil:
 		return answer, err
-	case response.StatusCode/100 != 2:
-		return answer, c.refusal(response, body)
 	case json.Unmarshal(body, &answer.Value) != nil:
 		return answer, fmt.Errorf("%s did not answer as a Millrace hub does: check --hub", c.base.Redacted())
 	}
@@ -157,17 +155,21 @@ func (c *Client) start(ctx context.Context, r Request) (*http.Response, error) {
 	return response, nil
 }
 
-func (c *Client) exchange(ctx context.Context, r Request) (*http.Response, []byte, error) {
+// exchange returns the body of a 2xx.
+func (c *Client) exchange(ctx context.Context, r Request) ([]byte, error) {
 	response, err := c.start(ctx, r)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
 	if err != nil {
-		return nil, nil, c.noAnswer(err)
+		return nil, c.noAnswer(err)
 	}
-	return response, body, nil
+	if response.StatusCode/100 != 2 {
+		return nil, c.refusal(response, body)
+	}
+	return body, nil
 }
 
 func (c *Client) noAnswer(err error) error {
