@@ -75,7 +75,7 @@ func (f MessageFilter) statement(c *conditions, after int64, upTo domain.Positio
 		c.equal(stateOf, string(f.State))
 		return columns + stateOf + ` FROM millrace.events e` + c.where() + ` ORDER BY position LIMIT ` + most
 	}
-	c.add("number > " + first + " AND number <= " + last)
+	c.add("number > (SELECT greatest(" + first + ", millrace.archived())) AND number <= " + last)
 	state := c.parameter(string(f.State)) + "::text"
 	numbers := `(SELECT number FROM millrace.messages` + c.where() + ` AND state = ` + state + ` ORDER BY number LIMIT ` + most + `)`
 	if f.State == domain.Pending {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"millrace/handlers/subscriptions"
+	"millrace/outbox/audit"
 )
 
 const maintenanceInterval = 10 * time.Second
@@ -13,12 +14,17 @@ const maintenanceInterval = 10 * time.Second
 func (n *Node) duties() []Duty {
 	return []Duty{
 		{Name: "log maintenance", Run: maintain},
+		{Name: "seals and erasures", Run: n.keepAudit},
 		{Name: "subscriptions", Run: publish, Reloads: true},
 	}
 }
 
 func publish(ctx context.Context, post Post) error {
 	return subscriptions.Run(ctx, post.Engine, post.Log)
+}
+
+func (n *Node) keepAudit(ctx context.Context, post Post) error {
+	return audit.Keep(ctx, post.Pool, n.log)
 }
 
 func maintain(ctx context.Context, post Post) error {

@@ -59,6 +59,11 @@ func (s *Service) Scan(ctx context.Context, after domain.Position, filter domain
 	if err := s.log.Kept(ctx, domain.Position(filter.Message)); err != nil {
 		return nil, err
 	}
+	if after > 0 { // a reader that carries on must not pass over archived events unawares
+		if err := s.log.Kept(ctx, after+1); err != nil {
+			return nil, err
+		}
+	}
 	scan := &Scan{service: s, filter: filter, rest: outbox.Span{After: after}}
 	return scan, scan.Extend(ctx)
 }

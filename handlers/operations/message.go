@@ -41,6 +41,12 @@ func (s *Service) Message(ctx context.Context, number domain.Number, allowed Flo
 		detail := &wire.MessageDetail{Message: wire.Message{
 			Number: number, Flow: history.Flow, Group: history.Group, ID: m.ID, State: m.State, AcceptedAt: m.AcceptedAt.UTC(), TraceID: m.TraceID(),
 		}}
+		if detail.Erased = m.Erased; m.Erased {
+			for _, event := range history.Events {
+				detail.Events = append(detail.Events, eventOf(event))
+			}
+			return detail, nil
+		}
 		if m.State == domain.Pending {
 			waiting, pending := e.WaitingFor(number)
 			if !pending {

@@ -59,6 +59,9 @@ func (c *Client) Document(ctx context.Context, number domain.Number) (*wire.Cont
 	if err != nil {
 		return nil, err
 	}
+	if m.Value.Erased {
+		return nil, fmt.Errorf("message %d is erased: the hub no longer has its document", number)
+	}
 	for _, event := range slices.Backward(m.Value.Events) {
 		if event.Document != nil {
 			return event.Document, nil

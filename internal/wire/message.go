@@ -21,6 +21,7 @@ type Message struct {
 // MessageDetail is one message with its history.
 type MessageDetail struct {
 	Message
+	Erased     bool            `json:"erased,omitempty"` // its events then show no content
 	WaitingFor *domain.Waiting `json:"waiting_for,omitempty"`
 	Entry      *Entry          `json:"entry,omitempty"`
 	Events     []Event         `json:"events"`

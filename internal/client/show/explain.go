@@ -19,6 +19,8 @@ func Standing(m wire.MessageDetail) string {
 		return fmt.Sprintf("%s: %s", m.State, m.WaitingFor.Detail)
 	case m.Entry != nil:
 		return fmt.Sprintf("in the inbox as %s: %s", m.Entry.Kind, m.Entry.Cause)
+	case m.Erased:
+		return fmt.Sprintf("%s, and erased", m.State)
 	default:
 		return string(m.State)
 	}
