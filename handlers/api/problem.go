@@ -63,6 +63,8 @@ func problemOf(err error) *wire.Problem {
 		p.Status = http.StatusConflict
 	case is[*operations.NotFoundError](err):
 		p.Status = http.StatusNotFound
+	case is[*outbox.ArchivedError](err):
+		p.Status = http.StatusGone
 	case is[*intake.CapacityError](err):
 		p.Status = http.StatusTooManyRequests
 	case errors.Is(err, projections.ErrCursor):
