@@ -65,7 +65,7 @@ func raceDetector() bool {
 	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
-// Command prepares a run of the binary, clear of any MILLRACE_* variables of the person testing.
+// Command prepares a run of the binary, clear of any MILLRACE_* and OTEL_* variables of the person testing.
 func Command(t testing.TB, args ...string) *exec.Cmd {
 	t.Helper()
 	path, err := build()
@@ -73,7 +73,9 @@ func Command(t testing.TB, args ...string) *exec.Cmd {
 		t.Fatal(err)
 	}
 	command := exec.Command(path, args...)
-	command.Env = slices.DeleteFunc(os.Environ(), func(setting string) bool { return strings.HasPrefix(setting, "MILLRACE_") })
+	command.Env = slices.DeleteFunc(os.Environ(), func(setting string) bool {
+		return strings.HasPrefix(setting, "MILLRACE_") || strings.HasPrefix(setting, "OTEL_")
+	})
 	command.Env = append(command.Env, "GORACE=atexit_sleep_ms=0")
 	return command
 }

@@ -27,11 +27,13 @@ func (e *Engine) routes() http.Handler {
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		writeProblem(w, newProblem(http.StatusNotFound, "there is no such path; GET / lists them"))
 	})
-	return http.MaxBytesHandler(http.NewCrossOriginProtection().Handler(mux), maxBodyBytes)
+	return http.NewCrossOriginProtection().Handler(mux)
 }
 
 func handle[Reply any](mux *http.ServeMux, method, path string, answer func(*http.Request) (Reply, error)) {
 	mux.HandleFunc(method+" "+path, func(w http.ResponseWriter, r *http.Request) {
+		// Not http.MaxBytesHandler: it routes a copy of the request, and a tracer around it would not learn the route.
+		r.Body = http.MaxBytesReader(w, r.Body, maxBodyBytes)
 		reply, err := answer(r)
 		if err != nil {
 			writeProblem(w, err)

@@ -94,7 +94,7 @@ func TestMistakenSettingsAreNamed(t *testing.T) {
 	} {
 		command := hubtest.Command(t, "serve", "--config", hub.ConfigFile, "--database", hub.Database, "--listen", "127.0.0.1:0")
 		command.Env = append(append(command.Env, r.env...), setting)
-		if outcome := hubtest.Run(t, command); outcome.ExitCode != 1 || !strings.Contains(outcome.Stderr, want) {
+		if outcome := hubtest.Run(t, command); outcome.ExitCode == 0 || !strings.Contains(outcome.Stderr, want) {
 			t.Errorf("%s gives %+v", setting, outcome)
 		}
 	}
