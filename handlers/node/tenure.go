@@ -12,6 +12,7 @@ import (
 	"millrace/domain"
 	"millrace/handlers/engine"
 	"millrace/outbox"
+	"millrace/outbox/audit"
 	"millrace/projections"
 )
 
@@ -157,5 +158,8 @@ func (n *Node) release(ctx context.Context, lease *outbox.Lease) {
 	defer cancel()
 	if err := lease.Release(releasing); err != nil {
 		slog.Warn("the next start will take this stop for a crash", "error", err)
+	}
+	if err := audit.SealTail(releasing, n.dutyPool); err != nil {
+		slog.Warn("stopping with the last events unsealed; the next start seals them", "error", err)
 	}
 }
