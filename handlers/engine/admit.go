@@ -32,3 +32,15 @@ func (e *Engine) Admit(flow string, prepare func(Opening) ([]domain.Event, error
 	}
 	return events, e.appender.Submit(events)
 }
+
+// FillsGap reports whether a group has messages parked that wait for this sequence value.
+func (e *Engine) FillsGap(key domain.GroupKey, value domain.Sequence) bool {
+	e.fold.Lock()
+	defer e.fold.Unlock()
+	g := e.fold.State.Group(key)
+	if g == nil || value == "" {
+		return false
+	}
+	gap, missing := g.Missing(e.fold.State.Order(key.Flow))
+	return missing && value.Compare(gap.From) >= 0 && value.Compare(gap.Before) < 0
+}

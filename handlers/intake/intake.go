@@ -37,7 +37,7 @@ func Accept(hub *engine.Engine, flow string, request Request) ([]wire.Receipt, e
 			if err != nil {
 				return nil, err
 			}
-			if opening.Unfinished+len(events) >= opening.Flow.Capacity {
+			if !hasRoom(hub, &event, opening.Unfinished+len(events), opening.Flow.Capacity) {
 				return nil, &CapacityError{Capacity: opening.Flow.Capacity, Unfinished: opening.Unfinished}
 			}
 			events = append(events, event)
@@ -55,6 +55,15 @@ func Accept(hub *engine.Engine, flow string, request Request) ([]wire.Receipt, e
 		receipts[i] = wire.Receipt{Number: events[i].Message, Status: statusOf(events[i].Data)}
 	}
 	return receipts, nil
+}
+
+// hasRoom lets a missing number into a full flow, up to twice its capacity: a
+// flow full of parked messages could otherwise never empty.
+func hasRoom(hub *engine.Engine, e *domain.Event, unfinished, capacity int) bool {
+	if unfinished < capacity {
+		return true
+	}
+	return unfinished/2 < capacity && hub.FillsGap(domain.KeyOf(e), e.Data.(*domain.MessageAccepted).Sequence)
 }
 
 func statusOf(data domain.Data) wire.Status {
