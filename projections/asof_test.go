@@ -108,3 +108,38 @@ func TestThePackedFormatsStayAsTheyAre(t *testing.T) {
 		t.Errorf("the formats are %q, want %q", got, want)
 	}
 }
+
+// BenchmarkAsOf looks back to just before a mark, with a large backlog and an inbox that has since been halved.
+func BenchmarkAsOf(b *testing.B) {
+	s := newScript(b)
+	var failed []domain.Number
+	for i := range 100_000 {
+		failed = append(failed, s.accept(""))
+		s.fail("", failed[i], fmt.Sprint("cause ", i%5), false)
+	}
+	for s.last < 2*markPositions-10_000 {
+		for i := range 10_000 {
+			s.accept(fmt.Sprint("customer-", i))
+		}
+	}
+	position := s.last
+	s.commit()
+	for _, number := range failed[:len(failed)/2] {
+		s.add("", number, &domain.MessageDiscarded{})
+	}
+	s.commit()
+	s.execute(`ANALYZE millrace.messages, millrace.groups, millrace.past_entries, millrace.past_groups`)
+	then, paging := must(NewViews(s.pool).AsOf(b.Context(), position))(b), Paging{Limit: 100}
+	for name, list := range map[string]func(*testing.B){
+		"inbox":   func(b *testing.B) { must(then.Inbox(b.Context(), InboxFilter{}, paging))(b) },
+		"causes":  func(b *testing.B) { must(then.Causes(b.Context(), InboxFilter{}, paging.Limit))(b) },
+		"groups":  func(b *testing.B) { must(then.Groups(b.Context(), GroupFilter{}, paging))(b) },
+		"blocked": func(b *testing.B) { must(then.Groups(b.Context(), GroupFilter{State: domain.StateBlocked}, paging))(b) },
+	} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				list(b)
+			}
+		})
+	}
+}
