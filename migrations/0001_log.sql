@@ -22,6 +22,10 @@ CREATE INDEX events_of_message ON millrace.events (message) WHERE message <> pos
 CREATE INDEX arrivals_by_flow ON millrace.events (flow, position) WHERE message = position;
 CREATE INDEX arrivals_by_group ON millrace.events ("group", position) WHERE message = position AND "group" IS NOT NULL;
 CREATE INDEX arrivals_by_id ON millrace.events (id) WHERE message = position AND id IS NOT NULL;
+-- Only for senders' traces, since the hub's own ids carry the number. A search of the text spares the append a parse.
+CREATE INDEX arrivals_by_trace ON millrace.events
+    ((substr(data::text, strpos(data::text, '"traceparent":"') + 18, 32)) COLLATE "C", position)
+    WHERE message = position AND strpos(data::text, '"traceparent":"') > 0;
 
 -- +goose StatementBegin
 DO $$
@@ -71,6 +75,16 @@ CREATE TABLE millrace.nodes (
     address     text NOT NULL,
     started     timestamptz NOT NULL,
     lease_until timestamptz NOT NULL
+);
+
+-- Nodes that wait for the shards. It is only for people to look at.
+CREATE TABLE millrace.standbys (
+    host        text,
+    pid         integer,
+    address     text,
+    started     timestamptz NOT NULL,
+    lease_until timestamptz NOT NULL,
+    PRIMARY KEY (host, pid, address)
 );
 
 -- +goose StatementBegin

@@ -27,7 +27,7 @@ func rootCommand() *cobra.Command {
 	}
 	section(root, "Set up and run:", initCommand(), checkCommand(), tryCommand(), doctorCommand(), serveCommand(), taxEngineCommand())
 	section(root, "Talk to a running hub:", sendCommand(), explainCommand(), messagesCommand(), inboxCommand(),
-		groupsCommand(), backendsCommand(), poolsCommand(), flowsCommand(), eventsCommand(), exportCommand(), subscriptionsCommand())
+		groupsCommand(), backendsCommand(), poolsCommand(), flowsCommand(), nodesCommand(), eventsCommand(), exportCommand(), subscriptionsCommand())
 	section(root, "Work on the database:", rebuildCommand())
 	return root
 }

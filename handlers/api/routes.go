@@ -46,6 +46,7 @@ func (s *Server) routes() []route {
 		{"GET /v1/pools", toRead, answering(s.pools)},
 		{"PATCH /v1/pools/{name}", toOperate, acting(s.resizePool)},
 
+		{"GET /v1/nodes", toRead, answering(s.nodes)},
 		{"GET /v1/events", toRead, s.events},
 		{"GET /v1/export", toRead, s.export},
 		{"GET /v1/subscriptions", toRead, answering(s.subscriptions)},

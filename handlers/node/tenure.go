@@ -28,10 +28,13 @@ const (
 func (n *Node) work(ctx context.Context) error {
 	host, _ := os.Hostname() // without one, a crashed hub is merely waited out
 	self := outbox.Process{Host: host, PID: os.Getpid(), Address: n.options.Listener.Addr().String()}
+	standby := &outbox.Standby{Log: n.log, Self: self}
+	defer standby.Withdraw(ctx)
 	lastComplaint := ""
 	for {
 		lease, err := n.log.Acquire(ctx, self, func(holder outbox.Process) bool { return gone(holder, self) })
 		if err == nil {
+			standby.Withdraw(ctx)
 			lastComplaint, err = "", n.hold(ctx, lease)
 		}
 		_, held := errors.AsType[*outbox.HeldError](err)
@@ -45,6 +48,9 @@ func (n *Node) work(ctx context.Context) error {
 		case err.Error() != lastComplaint:
 			slog.Warn("standing by", "because", err)
 			lastComplaint = err.Error()
+		}
+		if held {
+			standby.Announce(ctx)
 		}
 		time.Sleep(standbyInterval)
 	}
