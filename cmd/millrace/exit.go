@@ -30,7 +30,7 @@ const exitHelp = `Exit codes:
   2    the command line is wrong
   3    the hub is away or full: try again later
   4    send: an id was reused with other content
-  5    send --wait: messages were still pending when the time was up
+  5    send --wait: messages are still pending
   130  interrupted`
 
 // usageError is a mistake in the command line.

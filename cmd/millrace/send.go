@@ -56,7 +56,7 @@ func sendCommand() *cobra.Command {
 		"It stops at the first document that is refused, and says what has been stored."
 	h.register(cmd)
 	documents.register(cmd)
-	cmd.Flags().BoolVar(&s.Wait, "wait", false, "wait until every message has ended or is in the inbox")
+	cmd.Flags().BoolVar(&s.Wait, "wait", false, "wait until every message has ended or needs a person")
 	cmd.Flags().DurationVar(&s.Patience, "timeout", 5*time.Minute, "how long to wait for room, for the hub to return, or with --wait for the messages")
 	cmd.Flags().IntVar(&s.Parallel, "parallel", 1, "send this `many` files at once, if their order of arrival does not matter")
 	return h.completing("flows", h.running(cmd, func(ctx context.Context, in invocation) (err error) {

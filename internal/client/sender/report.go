@@ -18,7 +18,7 @@ import (
 var (
 	ErrConflict = errors.New("an id was reused with other content: see `millrace inbox --kind conflict`")
 	ErrFailed   = errors.New("not every message completed")
-	ErrPending  = errors.New("the time is up, but the hub keeps working on what is pending")
+	ErrPending  = errors.New("some messages are still pending; they are stored, so do not send them again")
 )
 
 // listed is how many receipts, and how many of each mishap, a person is shown.
@@ -148,8 +148,8 @@ func (r *Report) Delayed(cause error) {
 }
 
 func (r *Report) await(ctx context.Context, s *Sender, until time.Time) error {
-	ends, err := s.Await(ctx, r.awaited, until, func(done int) {
-		r.progress.Show(int64(done), int64(len(r.awaited)), "waiting for the messages to end")
+	ends, err := s.Await(ctx, r.awaited, until, func(left int) {
+		r.progress.Show(int64(len(r.awaited)-left), int64(len(r.awaited)), "waiting for the messages to end")
 	})
 	r.progress.Hide()
 	if err != nil {

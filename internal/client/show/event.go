@@ -24,10 +24,11 @@ func Event(e wire.Event) string {
 			}
 		}
 	}
+	if e.Actor != "" {
+		text += " (by " + e.Actor + ")"
+	}
 	if why := reasonOf(e); why != "" {
-		return fmt.Sprintf("%s (by %s: %s)", text, e.Actor, why)
-	} else if e.Actor != "" {
-		return fmt.Sprintf("%s (by %s)", text, e.Actor)
+		text += ": " + why
 	}
 	return text
 }
