@@ -58,7 +58,9 @@ func (s *Service) actOnMessage(ctx context.Context, on MessageAction, reason wir
 	}
 	m := history.Message
 	acted := wire.Acted{Number: on.Number, State: m.State, Detail: fmt.Sprintf("message %d is now %s", on.Number, m.State)}
-	if m.Progress.Cancel && m.State == domain.Pending {
+	if entry := m.Entry(); entry != nil {
+		acted.Detail = fmt.Sprintf("message %d is in the inbox, as %s: %s", on.Number, entry.Kind, entry.Cause)
+	} else if m.Progress.Cancel && m.State == domain.Pending {
 		acted.Detail = fmt.Sprintf("message %d is being cancelled", on.Number)
 	}
 	if _, cancels := action.(domain.Cancel); cancels {

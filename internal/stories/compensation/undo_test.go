@@ -56,15 +56,17 @@ func TestTaxCannotBeCancelledEither(t *testing.T) {
 			number := hub.Send("orders", hubtest.Sale)
 			hub.AwaitEntry(number, domain.KindCleanup)
 			entry := hubtest.AwaitItem(hub, "/v1/inbox?kind=cleanup&backend=tax", func(wire.Entry) bool { return true })
-			if entry.Runbook != runbook || !slices.Equal(entry.InEffect, []string{"tax"}) || entry.Reply.Status != test.status {
-				t.Errorf("the entry is %+v", entry)
+			if entry.Runbook != runbook || !slices.Equal(entry.InEffect, []string{"tax"}) || entry.Reply == nil || entry.Reply.Status != test.status {
+				t.Fatalf("the entry is %+v", entry)
 			}
 			hubtest.WantText(t, string(entry.Request.Body), tax.Calls()[0].Key())
 			hubtest.WantText(t, entry.Cause, "history is locked")
 			hub.Refused(hubtest.MessagePath(number, "/retry"), `{"body": {}}`, http.StatusConflict)
 
 			mended.Store(true)
-			act(hub, number, test.action, "")
+			if told := act(hub, number, test.action, ""); test.action == "/resolve" {
+				hubtest.WantText(t, told, "in the inbox, as rejected")
+			}
 			hubtest.WantText(t, hub.AwaitEntry(number, domain.KindRejected).Cause, "the period is closed")
 			tax.WantDocuments(test.left)
 			erp.WantPaths("/invoices")
