@@ -17,6 +17,9 @@ var Orders embed.FS
 //go:embed starter/millrace.yaml
 var starter []byte
 
+// SchemaFile is where the starter tells editors to find its schema.
+const SchemaFile = "millrace.schema.json"
+
 // WriteStarter writes the starter configuration to a new file.
 func WriteStarter(path string) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
@@ -25,6 +28,6 @@ func WriteStarter(path string) error {
 	} else if err != nil {
 		return err
 	}
-	_, err = file.Write(starter)
+	_, err = fmt.Fprintf(file, "# yaml-language-server: $schema=./%s\n%s", SchemaFile, starter)
 	return errors.Join(err, file.Close())
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"millrace/examples"
 	"millrace/handlers/intake"
 	"millrace/handlers/trial"
 	"millrace/internal/client/sender"
@@ -29,10 +28,10 @@ func (c *configFlags) loadOrLocal() (*config.Config, error) {
 }
 
 func initCommand() *cobra.Command {
-	cmd := describe("init", "Write a starter configuration", "millrace init", "millrace init --output hub.yaml")
+	cmd := describe("init", "Write a starter configuration, and its schema for editors", "millrace init", "millrace init --output hub.yaml")
 	file := cmd.Flags().StringP("output", "o", localConfig, "the `file` to write, which must not exist")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if err := examples.WriteStarter(*file); err != nil {
+		if err := writeStarter(*file); err != nil {
 			return err
 		}
 		fmt.Fprintf(cmd.OutOrStdout(), `Wrote %[1]s. To see it work, run each of these in a terminal of its own:

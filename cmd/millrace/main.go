@@ -25,7 +25,7 @@ func rootCommand() *cobra.Command {
 		SilenceErrors:     true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return flagsFromEnvironment(cmd.Flags()) },
 	}
-	section(root, "Set up and run:", demoCommand(), initCommand(), checkCommand(), tryCommand(), doctorCommand(), serveCommand(), taxEngineCommand())
+	section(root, "Set up and run:", demoCommand(), initCommand(), checkCommand(), schemaCommand(), tryCommand(), doctorCommand(), serveCommand(), taxEngineCommand())
 	section(root, "Talk to a running hub:", sendCommand(), explainCommand(), messagesCommand(), inboxCommand(),
 		groupsCommand(), backendsCommand(), poolsCommand(), flowsCommand(), nodesCommand(), eventsCommand(), exportCommand(), subscriptionsCommand())
 	section(root, "Work on the database:", rebuildCommand())
