@@ -19,8 +19,8 @@ import (
 
 // hubFlags are those of every command that talks to a hub.
 type hubFlags struct {
-	url, token string
-	json       bool
+	url, token, ca string
+	json           bool
 }
 
 // register makes them those of the command's subcommands too.
@@ -28,6 +28,7 @@ func (h *hubFlags) register(cmd *cobra.Command) {
 	flags := cmd.PersistentFlags()
 	flags.StringVar(&h.url, "hub", "http://127.0.0.1:8080", "`URL` of the hub")
 	flags.StringVar(&h.token, "token", "", "`secret` of one of the hub's tokens; MILLRACE_TOKEN keeps it out of the process list")
+	flags.StringVar(&h.ca, "ca", "", "PEM `file` with the authority to trust for an https hub (default: the system's)")
 	flags.BoolVar(&h.json, "json", false, "print JSON, one value a line")
 }
 
@@ -50,7 +51,7 @@ func (h *hubFlags) running(cmd *cobra.Command, run func(context.Context, invocat
 		if err != nil {
 			return err
 		}
-		hub, err := client.New(h.url, h.token)
+		hub, err := h.client()
 		if err != nil {
 			return usageError{err}
 		}
@@ -148,7 +149,7 @@ func (h *hubFlags) completing(list string, cmd *cobra.Command) *cobra.Command {
 func (h *hubFlags) names(list string) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
 		_ = flagsFromEnvironment(cmd.Flags())
-		if hub, err := client.New(h.url, h.token); err == nil {
+		if hub, err := h.client(); err == nil {
 			ctx, cancel := context.WithTimeout(cmd.Context(), 5*time.Second)
 			defer cancel()
 			items, _ := client.All[struct{ Name string }](ctx, hub, client.Path(list), nil)

@@ -17,6 +17,7 @@ type serveFlags struct {
 	config   configFlags
 	database databaseFlags
 	logs     logFlags
+	tls      tlsFlags
 	listen   string
 }
 
@@ -34,6 +35,7 @@ func serveCommand() *cobra.Command {
 	flags.config.register(cmd.Flags())
 	flags.database.register(cmd.Flags())
 	flags.logs.register(cmd.Flags())
+	flags.tls.register(cmd.Flags())
 	cmd.Flags().StringVar(&flags.listen, "listen", "127.0.0.1:8080", "`address` of the API; beyond loopback it needs tokens")
 	return cmd
 }
@@ -43,6 +45,9 @@ func serve(cmd *cobra.Command, flags *serveFlags) error {
 	paceCollector()
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
+	if err := flags.tls.load(cmd.Flags()); err != nil {
+		return err
+	}
 	cfg, err := flags.config.load()
 	if err != nil {
 		return err
@@ -67,25 +72,27 @@ func serve(cmd *cobra.Command, flags *serveFlags) error {
 		return err
 	}
 	defer listener.Close()
+	listener, address := flags.tls.secure(listener)
 	hub, err := observer.open(ctx, node.Options{Config: cfg, DatabaseURL: url, Listener: listener, Ready: func() {
-		fmt.Fprintf(cmd.OutOrStdout(), "Millrace is ready at http://%s\nSend to it with `millrace send FLOW FILE`, or POST /v1/flows/FLOW/messages.\n", listener.Addr())
+		fmt.Fprintf(cmd.OutOrStdout(), "Millrace is ready at %s\nSend to it with `millrace send FLOW FILE`, or POST /v1/flows/FLOW/messages.\n", address)
 	}})
 	if err != nil {
 		return err
 	}
 	defer hub.Close()
-	go reloadOn(ctx, hangups, &flags.config, hub)
+	go reloadOn(ctx, hangups, flags, hub)
 	return hub.Run(ctx)
 }
 
-func reloadOn(ctx context.Context, hangups <-chan os.Signal, files *configFlags, hub *node.Node) {
+func reloadOn(ctx context.Context, hangups <-chan os.Signal, flags *serveFlags, hub *node.Node) {
 	for {
 		select {
 		case <-hangups:
 		case <-ctx.Done():
 			return
 		}
-		cfg, err := files.load()
+		flags.tls.reload()
+		cfg, err := flags.config.load()
 		if err == nil {
 			err = hub.Reload(cfg)
 		}

@@ -4,9 +4,14 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"time"
 
+	"millrace/handlers/api"
 	"millrace/internal/config"
 )
+
+// stallLimit is how long a client may take nothing of an answer.
+const stallLimit = 30 * time.Second
 
 // CheckAddress refuses an address beyond loopback, unless the configuration has tokens.
 func CheckAddress(address string, cfg *config.Config) error {
@@ -32,7 +37,7 @@ func Listen(ctx context.Context, address string, cfg *config.Config) (net.Listen
 	if err != nil {
 		return nil, fmt.Errorf("%w: stop what is using the address, or choose another with --listen", err)
 	}
-	return listener, nil
+	return api.DropStalled(listener, stallLimit), nil
 }
 
 func checkExposure(address net.Addr, cfg *config.Config) error {

@@ -4,6 +4,8 @@ package client
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -32,6 +34,8 @@ type Client struct {
 	base  *url.URL
 	token string
 	http  *http.Client
+
+	transport *http.Transport
 }
 
 // New prepares requests to the hub at an address. It does not connect.
@@ -49,7 +53,12 @@ func New(address, token string) (*Client, error) {
 	}
 	// A redirect would turn a POST into a GET, whose 200 would pass for the action's.
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &Client{base: base, token: token, http: &http.Client{Transport: transport, CheckRedirect: stay}}, nil
+	return &Client{base: base, token: token, transport: transport, http: &http.Client{Transport: transport, CheckRedirect: stay}}, nil
+}
+
+// Trust names the authorities of an https hub, in place of the system's. Call it before any request.
+func (c *Client) Trust(authorities *x509.CertPool) {
+	c.transport.TLSClientConfig = &tls.Config{RootCAs: authorities}
 }
 
 // Path joins segments under /v1. Each may hold any text, even "..".
@@ -175,6 +184,9 @@ func (c *Client) exchange(ctx context.Context, r Request) ([]byte, error) {
 func (c *Client) noAnswer(err error) error {
 	if quoting, ok := errors.AsType[*url.Error](err); ok {
 		err = quoting.Err
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok { // waiting will not mend it
+		return fmt.Errorf("the hub at %s is not trusted: %w; name its authority with --ca, and use a host name that its certificate has", c.base.Redacted(), err)
 	}
 	if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "dial" {
 		return &NoAnswer{Hub: c.base.Redacted(), Cause: failed.Err}
