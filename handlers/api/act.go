@@ -47,8 +47,8 @@ func readAction[T any](c *call, action *T) error {
 }
 
 // acting reads the body of an action that has no parameters, and then carries it out.
-func acting[T any](act func(*call, T) (wire.Acted, error)) func(*call) error {
-	return answering(func(c *call) (wire.Acted, error) {
+func acting[T any](act func(*call, T) (wire.Acted, error)) endpoint {
+	return withBody[T](looking(func(c *call) (wire.Acted, error) {
 		var action T
 		if err := c.query().check(); err != nil {
 			return wire.Acted{}, err
@@ -57,10 +57,10 @@ func acting[T any](act func(*call, T) (wire.Acted, error)) func(*call) error {
 			return wire.Acted{}, err
 		}
 		return act(c, action)
-	})
+	}))
 }
 
-func onMessage[T any](act func(context.Context, operations.MessageAction, T) (wire.Acted, error)) func(*call) error {
+func onMessage[T any](act func(context.Context, operations.MessageAction, T) (wire.Acted, error)) endpoint {
 	return acting(func(c *call, action T) (wire.Acted, error) {
 		number, err := c.number()
 		if err != nil {
@@ -71,8 +71,8 @@ func onMessage[T any](act func(context.Context, operations.MessageAction, T) (wi
 }
 
 // inBulk takes its filter from the query, the body, or both.
-func inBulk(act func(context.Context, wire.Bulk, string) (wire.BulkResult, error)) func(*call) error {
-	return answering(func(c *call) (wire.BulkResult, error) {
+func inBulk(act func(context.Context, wire.Bulk, string) (wire.BulkResult, error)) endpoint {
+	return withBody[wire.Bulk](looking(func(c *call) (wire.BulkResult, error) {
 		q := c.query()
 		bulk := wire.Bulk{InboxFilter: q.inboxFilter(), Rate: int(q.integer("rate"))}
 		if err := q.check(); err != nil {
@@ -82,7 +82,7 @@ func inBulk(act func(context.Context, wire.Bulk, string) (wire.BulkResult, error
 			return wire.BulkResult{}, err
 		}
 		return act(c.request.Context(), bulk, c.token.actor())
-	})
+	}, inboxFilters, []string{"rate"}))
 }
 
 func (s *Server) actOnGroup(c *call, action domain.GroupAction, reason wire.Action, outcome string) (wire.Acted, error) {
@@ -91,7 +91,7 @@ func (s *Server) actOnGroup(c *call, action domain.GroupAction, reason wire.Acti
 	return wire.Acted{Detail: fmt.Sprintf("group %s %s", key.Name, outcome)}, err
 }
 
-func (s *Server) onGroup(action domain.GroupAction, outcome string) func(*call) error {
+func (s *Server) onGroup(action domain.GroupAction, outcome string) endpoint {
 	return acting(func(c *call, reason wire.Action) (wire.Acted, error) { return s.actOnGroup(c, action, reason, outcome) })
 }
 
@@ -110,14 +110,14 @@ func outcome(what, name, stopped string, resumed bool) wire.Acted {
 	return wire.Acted{Detail: fmt.Sprintf("%s %s is %s", what, name, stopped)}
 }
 
-func (s *Server) pauseFlow(resume bool) func(*call) error {
+func (s *Server) pauseFlow(resume bool) endpoint {
 	return acting(func(c *call, reason wire.Action) (wire.Acted, error) {
 		action := domain.PauseFlow{Flow: c.request.PathValue("flow"), Resume: resume}
 		return outcome("flow", action.Flow, "paused", resume), s.service.PauseFlow(c.request.Context(), action, c.token.actor(), reason)
 	})
 }
 
-func (s *Server) suspendBackend(resume bool) func(*call) error {
+func (s *Server) suspendBackend(resume bool) endpoint {
 	return acting(func(c *call, reason wire.Action) (wire.Acted, error) {
 		action := domain.SuspendBackend{Backend: c.request.PathValue("name"), Resume: resume}
 		return outcome("backend", action.Backend, "suspended", resume), s.service.SuspendBackend(c.request.Context(), action, c.token.actor(), reason)

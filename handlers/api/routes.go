@@ -1,56 +1,73 @@
 package api
 
-import "millrace/domain"
+import (
+	"reflect"
+	"slices"
 
+	"millrace/domain"
+	"millrace/internal/wire"
+)
+
+// route is both served and described, at /openapi.json.
 type route struct {
-	pattern string
-	needs   right
-	handle  func(*call) error
+	pattern     string
+	needs       right
+	id, summary string
+	endpoint
 }
 
 func (s *Server) routes() []route {
-	const group = "POST /v1/flows/{flow}/groups/{group}"
+	const message, group = "POST /v1/messages/{number}", "POST /v1/flows/{flow}/groups/{group}"
 	return []route{
-		{"GET /healthz", nobody, answering(s.alive)},
-		{"GET /readyz", nobody, answering(s.ready)},
+		{"GET /healthz", nobody, "getHealth", "Whether the process lives", looking(s.alive)},
+		{"GET /readyz", nobody, "getReadiness", "Whether this node can accept work", looking(s.ready)},
 
-		{"POST /v1/flows/{flow}/messages", toSend, s.send},
-		{"GET /v1/messages", anyToken, answering(s.messages)},
-		{"GET /v1/messages/{number}", anyToken, answering(s.message)},
-		{"POST /v1/messages/{number}/cancel", toSend, onMessage(s.service.Cancel)},
-		{"POST /v1/messages/{number}/retry", toOperate, onMessage(s.service.Retry)},
-		{"POST /v1/messages/{number}/discard", toOperate, onMessage(s.service.Discard)},
-		{"POST /v1/messages/{number}/resolve", toOperate, onMessage(s.service.Resolve)},
-		{"POST /v1/messages/{number}/erase", toOperate, onMessage(s.service.Erase)},
+		{"POST /v1/flows/{flow}/messages", toSend, "sendMessages", "Send messages to a flow", endpoint{
+			handle: s.send, answer: reflect.TypeFor[wire.Sent](), parameters: []string{"Idempotency-Key", "Prefer", "traceparent", "tracestate"},
+			takes: []string{"application/json", "application/x-ndjson", "application/xml", "text/xml"},
+		}},
+		{"GET /v1/messages", anyToken, "listMessages", "List messages", looking(s.messages, []string{"flow", "group", "id", "message state"}, paged)},
+		{"GET /v1/messages/{number}", anyToken, "getMessage", "A message, its history, and why it waits", looking(s.message)},
+		{message + "/cancel", toSend, "cancelMessage", "Undo a pending or completed message", onMessage(s.service.Cancel)},
+		{message + "/retry", toOperate, "retryMessage", "Run a failed message again, as it is or edited", onMessage(s.service.Retry)},
+		{message + "/discard", toOperate, "discardMessage", "Give a failed message up", onMessage(s.service.Discard)},
+		{message + "/resolve", toOperate, "resolveMessage", "Record what was done or found out by hand", onMessage(s.service.Resolve)},
+		{message + "/erase", toOperate, "eraseMessage", "Erase a message's content from the log", onMessage(s.service.Erase)},
 
-		{"GET /v1/inbox", toRead, answering(s.inbox)},
-		{"GET /v1/inbox/causes", toRead, answering(s.causes)},
-		{"POST /v1/inbox/retry", toOperate, inBulk(s.service.RetryAll)},
-		{"POST /v1/inbox/discard", toOperate, inBulk(s.service.DiscardAll)},
+		{"GET /v1/inbox", toRead, "listInbox", "List what needs a person", looking(s.inbox, inboxFilters, past, paged)},
+		{"GET /v1/inbox/causes", toRead, "listCauses", "Count the inbox by cause", looking(s.causes, inboxFilters, past, []string{"limit"})},
+		{"POST /v1/inbox/retry", toOperate, "retryInbox", "Retry the entries that a filter picks", inBulk(s.service.RetryAll)},
+		{"POST /v1/inbox/discard", toOperate, "discardInbox", "Discard the entries that a filter picks", inBulk(s.service.DiscardAll)},
 
-		{"GET /v1/flows", toRead, answering(s.flows)},
-		{"PATCH /v1/flows/{flow}", toOperate, acting(s.tuneFlow)},
-		{"POST /v1/flows/{flow}/pause", toOperate, s.pauseFlow(false)},
-		{"POST /v1/flows/{flow}/resume", toOperate, s.pauseFlow(true)},
+		{"GET /v1/flows", toRead, "listFlows", "List flows with their counts", looking(s.flows, paged)},
+		{"PATCH /v1/flows/{flow}", toOperate, "tuneFlow", "Set a flow's window or max_groups until the next reload", acting(s.tuneFlow)},
+		{"POST /v1/flows/{flow}/pause", toOperate, "pauseFlow", "Stop a flow's calls", s.pauseFlow(false)},
+		{"POST /v1/flows/{flow}/resume", toOperate, "resumeFlow", "Let a paused flow go on", s.pauseFlow(true)},
 
-		{"GET /v1/groups", toRead, answering(s.groups)},
-		{group + "/skip", toOperate, s.onGroup(domain.Skip{}, "has passed the gap")},
-		{group + "/pause", toOperate, s.onGroup(domain.Pause{}, "is paused")},
-		{group + "/resume", toOperate, s.onGroup(domain.Resume{}, "goes on")},
-		{group + "/reset", toOperate, acting(s.resetGroup)},
+		{"GET /v1/groups", toRead, "listGroups", "List groups", looking(s.groups, []string{"flow", "group", "group state"}, past, paged)},
+		{group + "/skip", toOperate, "skipGap", "Pass the numbers missing below the lowest parked one", s.onGroup(domain.Skip{}, "has passed the gap")},
+		{group + "/pause", toOperate, "pauseGroup", "Stop a group's calls", s.onGroup(domain.Pause{}, "is paused")},
+		{group + "/resume", toOperate, "resumeGroup", "Let a paused group go on", s.onGroup(domain.Resume{}, "goes on")},
+		{group + "/reset", toOperate, "resetGroup", "Set the sequence value that a group expects", acting(s.resetGroup)},
 
-		{"GET /v1/backends", toRead, answering(s.backends)},
-		{"POST /v1/backends/{name}/suspend", toOperate, s.suspendBackend(false)},
-		{"POST /v1/backends/{name}/resume", toOperate, s.suspendBackend(true)},
+		{"GET /v1/backends", toRead, "listBackends", "List backends", looking(s.backends, past, paged)},
+		{"POST /v1/backends/{name}/suspend", toOperate, "suspendBackend", "Stop calling a backend until it is resumed", s.suspendBackend(false)},
+		{"POST /v1/backends/{name}/resume", toOperate, "resumeBackend", "Call a suspended or halted backend again", s.suspendBackend(true)},
 
-		{"GET /v1/pools", toRead, answering(s.pools)},
-		{"PATCH /v1/pools/{name}", toOperate, acting(s.resizePool)},
+		{"GET /v1/pools", toRead, "listPools", "List pools, and where their time goes", looking(s.pools, paged)},
+		{"PATCH /v1/pools/{name}", toOperate, "resizePool", "Set a pool's workers until the next reload", acting(s.resizePool)},
 
-		{"GET /v1/nodes", toRead, answering(s.nodes)},
-		{"GET /v1/events", toRead, s.events},
-		{"GET /v1/export", toRead, s.export},
-		{"GET /v1/subscriptions", toRead, answering(s.subscriptions)},
-		{"GET /v1/config", toRead, answering(s.config)},
-		{"GET /metrics", toRead, s.metrics},
+		{"GET /v1/events", toRead, "listEvents", "Read the log, or follow it without limit, cursor or until", endpoint{
+			handle: s.events, answer: reflect.TypeFor[wire.List[wire.Event]](), gives: []string{eventStream},
+			parameters: slices.Concat(eventFilters, paged, []string{"Last-Event-ID"}),
+		}},
+		{"GET /v1/export", toRead, "exportEvents", "Export the log in one answer", endpoint{
+			handle: s.export, gives: exportTypes(), parameters: slices.Concat(eventFilters, []string{"format", "bodies"}),
+		}},
+		{"GET /v1/subscriptions", toRead, "listSubscriptions", "List subscriptions", looking(s.subscriptions, paged)},
+		{"GET /v1/nodes", toRead, "listNodes", "List the node that runs the hub, and those that stand by", looking(s.nodes, paged)},
+		{"GET /v1/config", toRead, "getConfig", "The configuration in force, with secrets hidden", looking(s.config)},
+		{"GET /metrics", toRead, "getMetrics", "Metrics for Prometheus", endpoint{handle: s.metrics, gives: []string{"text/plain"}}},
+		{"GET /openapi.json", anyToken, "getDescription", "This description", looking(s.openAPI)},
 	}
 }

@@ -18,46 +18,56 @@ tokens:
   ops: {secret: secret-of-operate, role: operate}
 `
 
-// routes gives each request the roles, besides operate, that may make it.
-var routes = map[string][]string{
-	"POST /v1/flows/orders/messages":        {"send"},
-	"POST /v1/flows/payroll/messages":       nil,
-	"GET /v1/messages":                      {"send", "read"},
-	"GET /v1/messages/999":                  {"send", "read"},
-	"POST /v1/messages/999/cancel":          {"send"},
-	"POST /v1/messages/999/retry":           nil,
-	"POST /v1/messages/999/discard":         nil,
-	"POST /v1/messages/999/resolve":         nil,
-	"GET /v1/inbox":                         {"read"},
-	"GET /v1/inbox/causes":                  {"read"},
-	"POST /v1/inbox/retry":                  nil,
-	"POST /v1/inbox/discard":                nil,
-	"GET /v1/flows":                         {"read"},
-	"PATCH /v1/flows/orders":                nil,
-	"POST /v1/flows/orders/pause":           nil,
-	"POST /v1/flows/orders/resume":          nil,
-	"GET /v1/groups":                        {"read"},
-	"POST /v1/flows/orders/groups/a/skip":   nil,
-	"POST /v1/flows/orders/groups/a/pause":  nil,
-	"POST /v1/flows/orders/groups/a/resume": nil,
-	"POST /v1/flows/orders/groups/a/reset":  nil,
-	"GET /v1/backends":                      {"read"},
-	"POST /v1/backends/erp/suspend":         nil,
-	"POST /v1/backends/erp/resume":          nil,
-	"GET /v1/pools":                         {"read"},
-	"PATCH /v1/pools/default":               nil,
-	"GET /v1/events":                        {"read"},
-	"GET /v1/export":                        {"read"},
-	"GET /v1/subscriptions":                 {"read"},
-	"GET /v1/config":                        {"read"},
-	"GET /v1/export":                        {"read"},
-	"GET /v1/subscriptions":                 {"read"},
-	"GET /no/such/path":                     {"send", "read"},
+// forSenders are the routes that a send token may use.
+var forSenders = []string{
+	"POST /v1/flows/{flow}/messages", "GET /v1/messages", "GET /v1/messages/{number}", "POST /v1/messages/{number}/cancel", "GET /openapi.json",
+}
+
+// describedRoutes gives a request for each route of the API's description, with the roles besides
+// operate that may make it. The roles follow from the rules, and the description must agree.
+func describedRoutes(t *testing.T, hub *hubtest.Hub) map[string][]string {
+	type operation struct{ Security []struct{ Token []string } }
+	response := hub.Do(http.MethodGet, "/openapi.json", "", "Authorization", "Bearer secret-of-read")
+	filled := strings.NewReplacer("{flow}", "orders", "{group}", "a", "{number}", "999", "{name}", "erp")
+	routes := map[string][]string{}
+	for path, operations := range hubtest.Decode[struct {
+		Paths map[string]map[string]operation
+	}](t, response, http.StatusOK).Paths {
+		for method, operation := range operations {
+			route := strings.ToUpper(method) + " " + path
+			if route == "GET /healthz" || route == "GET /readyz" {
+				continue
+			}
+			var roles, described []string
+			if slices.Contains(forSenders, route) {
+				roles = append(roles, "send")
+			}
+			if method == "get" {
+				roles = append(roles, "read")
+			}
+			for _, alternative := range operation.Security {
+				described = append(described, alternative.Token...)
+			}
+			if !slices.Equal(described, slices.Concat(roles, []string{"operate"})) {
+				t.Errorf("%s is said to be for %v, want operate and %v", route, described, roles)
+			}
+			routes[filled.Replace(route)] = roles
+		}
+	}
+	for _, route := range forSenders {
+		if routes[filled.Replace(route)] == nil {
+			t.Errorf("%s is not described", route)
+		}
+	}
+	return routes
 }
 
 func TestEveryRouteWithEveryRole(t *testing.T) {
 	t.Parallel()
 	hub := hubtest.Start(t, twoFlows(t)+tokens)
+	routes := describedRoutes(t, hub)
+	routes["POST /v1/flows/payroll/messages"] = nil
+	routes["GET /no/such/path"] = []string{"send", "read"}
 	for route, roles := range routes {
 		method, path, _ := strings.Cut(route, " ")
 		for _, offered := range []string{"", "Bearer", "Bearer wrong", "Bearer secret-of-operat", "Basic secret-of-operate", "secret-of-operate"} {
