@@ -75,18 +75,21 @@ func (p past) Backends(ctx context.Context, paging projections.Paging) (wire.Lis
 	return listOfBackends(backends, position, paging), err
 }
 
-// entryAt is a message's inbox entry as it stood at a position, with its call. It is nil if there was none.
+// entryAt is a message's inbox entry as it stood at a position, with its call. If there was none, it is
+// the present one: a list reads its position before its rows, which can therefore be newer.
 func (s *Service) entryAt(ctx context.Context, number domain.Number, position domain.Position) (*wire.Entry, error) {
 	e, history, err := s.history(ctx, number, nil)
 	if err != nil {
 		return nil, err
 	}
-	history.Events = slices.DeleteFunc(history.Events, func(e domain.Event) bool { return e.Position > position })
-	if len(history.Events) == 0 {
-		return nil, nil
-	}
-	if history.Message, err = domain.Replay(history.Events, nil); err != nil {
-		return nil, err
+	if later := slices.IndexFunc(history.Events, func(e domain.Event) bool { return e.Position > position }); later > 0 {
+		then, err := domain.Replay(history.Events[:later], nil)
+		if err != nil {
+			return nil, err
+		}
+		if then.Entry() != nil {
+			history.Events, history.Message = history.Events[:later], then
+		}
 	}
 	var detail wire.MessageDetail
 	err = s.tell(ctx, e, history, &detail)
