@@ -45,9 +45,10 @@ func firstOutcome(t *testing.T, hub *hubtest.Hub, message string) (class domain.
 	number := hub.Send("orders", message)
 	hubtest.Eventually(t, "the call is recorded", func() bool {
 		for _, event := range hub.Message(number).Events {
-			if event.Type == "step.succeeded" {
+			switch event.Type {
+			case "step.succeeded":
 				class = domain.ClassOK
-			} else if event.Type == "step.failed" {
+			case "step.failed":
 				class, unknown = setbackOf(t, event).Class, setbackOf(t, event).Unknown
 			}
 			if class != "" {
