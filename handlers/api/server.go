@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
+	"millrace/handlers/access"
 	"millrace/handlers/operations"
 	"millrace/internal/config"
 	"millrace/internal/wire"
@@ -23,7 +23,7 @@ type Server struct {
 
 	service *operations.Service
 	mux     *http.ServeMux
-	tokens  atomic.Pointer[[]token]
+	gate    *access.Gate
 	streams *streams
 	// room bounds the bytes of large requests in memory at once.
 	room *semaphore.Weighted
@@ -32,7 +32,7 @@ type Server struct {
 // New serves a service. Without tokens it is open to this machine alone.
 func New(service *operations.Service, tokens map[string]config.Token) *Server {
 	s := &Server{service: service, mux: http.NewServeMux(), streams: newStreams(), room: semaphore.NewWeighted(largeRequestsBytes)}
-	s.SetTokens(tokens)
+	s.gate = access.NewGate(tokens)
 	for _, route := range s.routes() {
 		serve := func(w http.ResponseWriter, r *http.Request) {
 			c := &call{writer: w, request: r}
@@ -59,6 +59,9 @@ func New(service *operations.Service, tokens map[string]config.Token) *Server {
 	s.mux.HandleFunc("/", s.noRoute)
 	return s
 }
+
+// Handle adds a route that admits its callers itself.
+func (s *Server) Handle(pattern string, handler http.Handler) { s.mux.Handle(pattern, handler) }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.mux.ServeHTTP(w, r) }
 
