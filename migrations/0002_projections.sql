@@ -46,7 +46,7 @@ BEGIN
             record     json NOT NULL,
             PRIMARY KEY (flow, name)
         ) WITH (fillfactor = 70);
-        CREATE INDEX %2$s_in_use ON %1$s (flow, name) WHERE NOT at_rest;
+        CREATE INDEX %2$s_in_use ON %1$s (state, flow, name) WHERE NOT at_rest;
         CREATE INDEX %2$s_with_gap ON %1$s (gap_opened) WHERE gap_opened IS NOT NULL$$),
 
     -- Pending messages to which nothing has happened but waiting, up to 256 to a row:
@@ -77,7 +77,20 @@ BEGIN
             record   json NOT NULL
         );
         CREATE INDEX %2$s_by_state ON %1$s (state, number) WHERE state <> 'pending';
-        CREATE INDEX %2$s_in_inbox ON %1$s (opened) WHERE opened IS NOT NULL$$),
+        CREATE INDEX %2$s_in_inbox ON %1$s (opened) WHERE opened IS NOT NULL;
+        CREATE INDEX %2$s_by_cause ON %1$s (flow, hashtext(cause), opened) WHERE opened IS NOT NULL$$),
+
+    -- How many open inbox entries have each cause. The key is a hash, since a cause may be too long to index.
+    ('causes', $$
+        CREATE TABLE %1$s (
+            key     bytea PRIMARY KEY,
+            flow    text COLLATE "C" NOT NULL,
+            kind    text COLLATE "C" NOT NULL,
+            backend text COLLATE "C" NOT NULL,
+            step    text COLLATE "C" NOT NULL,
+            cause   text COLLATE "C" NOT NULL,
+            count   bigint NOT NULL
+        )$$),
 
     -- The rest is what the lists showed earlier.
 
@@ -148,3 +161,7 @@ END $function$;
 -- +goose StatementEnd
 
 SELECT millrace.create_projections('millrace', '');
+
+-- What people did, as against what senders sent. Ordinary traffic adds nothing to it.
+CREATE INDEX decisions ON millrace.events (position)
+WHERE actor IS NOT NULL AND message IS DISTINCT FROM position AND type <> 'message.duplicate';

@@ -75,13 +75,30 @@ func (l *Log) Search(ctx context.Context, s Span, filter domain.EventFilter, lim
 	}
 	// Planned afresh each time: the best plan depends on the filters, and on the log's size.
 	rows, _ := l.pool.Query(ctx, `
-		SELECT position, time, coalesce(message, 0), type,
-			coalesce(flow, ''), coalesce("group", ''), coalesce(id, ''), coalesce(actor, ''), data::text
+		SELECT `+recordColumns+`
 		FROM `+source+`
 		WHERE position > $1 AND position <= $2 AND ($4::text[] IS NULL OR type = ANY ($4))
 			AND ($5 = '' OR flow = $5) AND ($6 = '' OR actor = $6) AND ($7::bigint = 0 OR message = $7)
 		ORDER BY position LIMIT $3`,
 		pgx.QueryExecModeCacheDescribe, s.After, upTo, limit, filter.Types, filter.Flow, filter.Actor, filter.Message)
+	records, err := scanRecords(rows)
+	if err != nil {
+		return nil, s, fmt.Errorf("read events after %d: %w", s.After, err)
+	}
+	// Asked afterwards, since an archive could have taken the events just before the read.
+	if err := l.Kept(ctx, s.After+1); err != nil {
+		return nil, s, err
+	}
+	if len(records) == limit {
+		upTo = records[limit-1].Position
+	}
+	return records, Span{upTo, s.UpTo}, nil
+}
+
+const recordColumns = `position, time, coalesce(message, 0), type,
+	coalesce(flow, ''), coalesce("group", ''), coalesce(id, ''), coalesce(actor, ''), data::text`
+
+func scanRecords(rows pgx.Rows) ([]domain.Record, error) {
 	var (
 		records []domain.Record
 		r       domain.Record
@@ -93,17 +110,7 @@ func (l *Log) Search(ctx context.Context, s Span, filter domain.EventFilter, lim
 		records = append(records, r)
 		return nil
 	})
-	if err != nil {
-		return nil, s, fmt.Errorf("read events after %d: %w", s.After, err)
-	}
-	// Asked afterwards, since an archive could have taken the events just before the read.
-	if err := l.Kept(ctx, s.After+1); err != nil {
-		return nil, s, err
-	}
-	if len(records) == limit {
-		upTo = r.Position
-	}
-	return records, Span{upTo, s.UpTo}, nil
+	return records, err
 }
 
 // WithBodies returns copies of the first records, with their bodies: as many as fit in a bounded size, and at least one.

@@ -27,14 +27,6 @@ type Entry struct {
 	Excerpt []byte
 }
 
-// Cause is the entries that have one cause.
-type Cause struct {
-	domain.Failure
-	Flow  string
-	Count int
-	First domain.Number
-}
-
 // gapCause is the one cause under which all gaps are counted.
 const gapCause = "a sequence number has not arrived"
 
@@ -65,13 +57,20 @@ const excerptBytes = 500
 func (f InboxFilter) conditions(after int64) *conditions {
 	c := new(conditions)
 	c.add("opened > " + c.parameter(after))
-	c.equal("flow", f.Flow)
 	c.equal(`"group"`, f.Group)
-	c.equal("backend", f.Backend)
-	c.equal("step", f.Step)
-	c.equal("cause", f.Cause)
 	if f.UpTo != 0 {
 		c.add("opened <= " + c.parameter(f.UpTo))
+	}
+	return f.ofCause(c)
+}
+
+// ofCause adds the conditions that hold for all entries of a cause, or for none.
+func (f InboxFilter) ofCause(c *conditions) *conditions {
+	c.equal("flow", f.Flow)
+	c.equal("backend", f.Backend)
+	c.equal("step", f.Step)
+	if f.Cause != "" {
+		c.add(sameCause(c.parameter(f.Cause) + "::text"))
 	}
 	if f.Kinds != nil {
 		c.add("kind = ANY (" + c.parameter(f.Kinds) + "::text[])")
@@ -127,37 +126,4 @@ func (v *Views) Inbox(ctx context.Context, filter InboxFilter, paging Paging) (P
 		return Page[Entry]{}, fmt.Errorf("list the inbox: %w", err)
 	}
 	return PageOf(entries, position, paging.Limit, func(e Entry) string { return strconv.FormatInt(int64(e.Opened), 10) }), nil
-}
-
-// Causes groups the open entries by cause, commonest first. It gives at most limit causes.
-func (v *Views) Causes(ctx context.Context, filter InboxFilter, limit int) (Page[Cause], error) {
-	position, err := v.position(ctx)
-	if err != nil {
-		return Page[Cause]{}, fmt.Errorf("group the inbox: %w", err)
-	}
-	c := filter.conditions(0)
-	inbox := v.inbox(c)
-	sql := `
-		SELECT c.flow, c.cause, c.count, sample.number, sample.record
-		FROM (SELECT flow, cause, count(*), min(opened) AS first FROM ` + inbox + c.where() + `
-		      GROUP BY flow, kind, backend, step, cause ORDER BY 3 DESC, 4 LIMIT ` + c.parameter(limit) + `) c
-		CROSS JOIN LATERAL (SELECT number, record FROM ` + inbox + ` WHERE opened = c.first LIMIT 1) sample
-		ORDER BY c.count DESC, c.first`
-	causes, err := pgx.CollectRows(c.query(ctx, v.pool, sql), func(row pgx.CollectableRow) (Cause, error) {
-		var (
-			cause  Cause
-			text   string
-			record entryRecord
-		)
-		if err := row.Scan(&cause.Flow, &text, &cause.Count, &cause.First, &record); err != nil {
-			return cause, err
-		}
-		cause.Failure = record.entry().Failure
-		cause.Cause = text
-		return cause, nil
-	})
-	if err != nil {
-		return Page[Cause]{}, fmt.Errorf("group the inbox: %w", err)
-	}
-	return Page[Cause]{Items: causes, Position: position}, nil
 }

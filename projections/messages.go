@@ -16,6 +16,7 @@ type MessageFilter struct {
 	Flow, Group, ID string
 	State           domain.MessageState
 	Within          []string // if not nil, the only flows that may be shown
+	NewestFirst     bool
 }
 
 // Message is a row of the list of messages.
@@ -25,6 +26,7 @@ type Message struct {
 	State           domain.MessageState
 	AcceptedAt      time.Time
 	TraceID         string
+	Sequence        domain.Sequence
 }
 
 // Messages lists messages by number. One that the projections do not mention is completed.
@@ -38,20 +40,43 @@ func (v *Views) Messages(ctx context.Context, filter MessageFilter, paging Pagin
 		return Page[Message]{}, fmt.Errorf("list messages: %w", err)
 	}
 	var c conditions
-	sql := filter.statement(&c, after, position, paging.Limit+1)
+	after, upTo := filter.span(after, position)
+	sql := filter.statement(&c, after, upTo, paging.Limit+1)
 	messages, err := pgx.CollectRows(c.query(ctx, v.pool, sql), func(row pgx.CollectableRow) (Message, error) {
 		var (
 			m       Message
 			arrival domain.Arrival
 		)
 		err := row.Scan(&m.Number, &m.Flow, &m.Group, &m.ID, &m.AcceptedAt, &arrival, &m.State)
-		m.TraceID = arrival.TraceID()
+		m.TraceID, m.Sequence = arrival.TraceID(), arrival.Sequence
 		return m, err
 	})
 	if err != nil {
 		return Page[Message]{}, fmt.Errorf("list messages: %w", err)
 	}
-	return PageOf(messages, position, paging.Limit, func(m Message) string { return strconv.FormatInt(int64(m.Number), 10) }), nil
+	page := PageOf(messages, position, paging.Limit, func(m Message) string { return strconv.FormatInt(int64(m.Number), 10) })
+	if filter.NewestFirst && page.Next == "" && after > 0 {
+		page.Next = strconv.FormatInt(after+1, 10)
+	}
+	return page, nil
+}
+
+// completedWindow is how much of the log one page looks through for the newest completed
+// messages, which no index tells from a backlog. Such a page may be short, and still have a next.
+const completedWindow = 10_000
+
+// span is the numbers that a page is taken from.
+func (f MessageFilter) span(cursor int64, position domain.Position) (after int64, upTo domain.Position) {
+	if !f.NewestFirst {
+		return cursor, position
+	}
+	if upTo = position; cursor != 0 {
+		upTo = min(position, domain.Position(cursor-1))
+	}
+	if f.State == domain.Completed && f.Group == "" && f.ID == "" {
+		after = max(0, int64(upTo)-completedWindow)
+	}
+	return after, upTo
 }
 
 // stateOf is the state of the message that event e brought in.
@@ -63,7 +88,10 @@ var stateOf = fmt.Sprintf(`coalesce(
 // statement starts from whichever is likely to be shortest: the log's indexes, or the messages in the state asked for.
 func (f MessageFilter) statement(c *conditions, after int64, upTo domain.Position, limit int) string {
 	const columns = `SELECT e.position, e.flow, coalesce(e."group", ''), coalesce(e.id, ''), e.time, e.data, `
-	first, last, most := c.parameter(after), c.parameter(upTo), c.parameter(limit)
+	first, last, most, way := c.parameter(after), c.parameter(upTo), c.parameter(limit), ""
+	if f.NewestFirst {
+		way = " DESC"
+	}
 	c.equal("flow", f.Flow)
 	if f.Within != nil {
 		c.add("flow = ANY (" + c.parameter(f.Within) + ")")
@@ -73,15 +101,16 @@ func (f MessageFilter) statement(c *conditions, after int64, upTo domain.Positio
 		c.equal(`"group"`, f.Group)
 		c.equal("id", f.ID)
 		c.equal(stateOf, string(f.State))
-		return columns + stateOf + ` FROM millrace.events e` + c.where() + ` ORDER BY position LIMIT ` + most
+		return columns + stateOf + ` FROM millrace.events e` + c.where() + ` ORDER BY position` + way + ` LIMIT ` + most
 	}
 	c.add("number > (SELECT greatest(" + first + ", millrace.archived())) AND number <= " + last)
 	state := c.parameter(string(f.State)) + "::text"
-	numbers := `(SELECT number FROM millrace.messages` + c.where() + ` AND state = ` + state + ` ORDER BY number LIMIT ` + most + `)`
+	numbers := `(SELECT number FROM millrace.messages` + c.where() + ` AND state = ` + state + ` ORDER BY number` + way + ` LIMIT ` + most + `)`
 	if f.State == domain.Pending {
-		numbers += fmt.Sprintf(` UNION ALL (SELECT number FROM millrace.waiting, unnest(numbers) AS number %s AND block >= %s / %d ORDER BY block, number LIMIT %s)`,
-			c.where(), first, domain.BlockSize, most)
+		numbers += fmt.Sprintf(` UNION ALL (SELECT number FROM millrace.waiting, unnest(numbers) AS number %s
+			AND block BETWEEN %s / %[4]d AND %[3]s / %[4]d ORDER BY block%[5]s, number%[5]s LIMIT %[6]s)`,
+			c.where(), first, last, domain.BlockSize, way, most)
 	}
-	return columns + state + ` FROM (SELECT number FROM (` + numbers + `) found ORDER BY number LIMIT ` + most + `) page
-		CROSS JOIN LATERAL (SELECT * FROM millrace.events WHERE position = number LIMIT 1) e ORDER BY number`
+	return columns + state + ` FROM (SELECT number FROM (` + numbers + `) found ORDER BY number` + way + ` LIMIT ` + most + `) page
+		CROSS JOIN LATERAL (SELECT * FROM millrace.events WHERE position = number LIMIT 1) e ORDER BY number` + way
 }

@@ -103,6 +103,9 @@ func (t tables) update(ctx context.Context, tx pgx.Tx, from domain.Position, cha
 	if err := t.insertPastEntries(ctx, tx, noted.entries); err != nil {
 		return err
 	}
+	if err := t.countCauses(ctx, tx, from, changes, noted.entries); err != nil {
+		return err
+	}
 	return t.insertMarks(ctx, tx, from, changes.Position)
 }
 

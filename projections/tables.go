@@ -65,6 +65,7 @@ var everyTable = []table{
 	{"groups", "flow, name", "*"},
 	{"waiting", "block, flow", "*"},
 	{"messages", "number", "*"},
+	{"causes", "key", "*"},
 	{"past_entries", "opened, until", "*"},
 	{"past_backends", "position", "*"},
 	{"past_spent", "flow, name, position", "*"},

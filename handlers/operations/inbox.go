@@ -102,16 +102,25 @@ func (s *Service) Causes(ctx context.Context, f wire.InboxFilter, limit int) (wi
 
 // RetryAll retries the entries that a filter picks.
 func (s *Service) RetryAll(ctx context.Context, bulk wire.Bulk, actor string) (wire.BulkResult, error) {
-	return s.bulk(ctx, bulk, actor, func(entry domain.Position) domain.MessageAction { return domain.Retry{Entry: entry} })
+	return s.InBulk(ctx, bulk, actor, RetryEntry, func(wire.BulkResult) {})
 }
 
 // DiscardAll discards the entries that a filter picks.
 func (s *Service) DiscardAll(ctx context.Context, bulk wire.Bulk, actor string) (wire.BulkResult, error) {
-	return s.bulk(ctx, bulk, actor, func(entry domain.Position) domain.MessageAction { return domain.Discard{Entry: entry} })
+	return s.InBulk(ctx, bulk, actor, DiscardEntry, func(wire.BulkResult) {})
 }
 
-// bulk acts on the entries that were open when it began, so a message that fails again is not taken twice.
-func (s *Service) bulk(ctx context.Context, bulk wire.Bulk, actor string, action func(domain.Position) domain.MessageAction) (result wire.BulkResult, err error) {
+// EntryAction is what to do with the inbox entry that was opened at a position.
+type EntryAction func(entry domain.Position) domain.MessageAction
+
+// RetryEntry is an [EntryAction].
+func RetryEntry(entry domain.Position) domain.MessageAction { return domain.Retry{Entry: entry} }
+
+// DiscardEntry is an [EntryAction].
+func DiscardEntry(entry domain.Position) domain.MessageAction { return domain.Discard{Entry: entry} }
+
+// InBulk acts on the entries that were open when it began, so a message that fails again is not taken twice.
+func (s *Service) InBulk(ctx context.Context, bulk wire.Bulk, actor string, action EntryAction, progress func(wire.BulkResult)) (result wire.BulkResult, err error) {
 	filter, err := bulkFilter(bulk)
 	if err != nil {
 		return result, err
@@ -140,6 +149,7 @@ func (s *Service) bulk(ctx context.Context, bulk wire.Bulk, actor string, action
 			if err := tally(&result, e.ActOnUnfinished(ctx, orders, by)); err != nil || page.Next == "" {
 				return err
 			}
+			progress(result)
 			paging.Cursor = page.Next
 			time.Sleep(time.Until(began.Add(time.Duration(result.Count) * time.Second / time.Duration(rate))))
 		}

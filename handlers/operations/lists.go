@@ -31,7 +31,7 @@ func pageByName[T any](items []T, position domain.Position, paging projections.P
 func (s *Service) Messages(ctx context.Context, filter projections.MessageFilter, paging projections.Paging) (wire.List[wire.Message], error) {
 	page, err := s.views.Messages(ctx, filter, paging)
 	return listOf(page, func(m projections.Message) wire.Message {
-		return wire.Message{Number: m.Number, Flow: m.Flow, Group: m.Group, ID: m.ID, State: m.State, AcceptedAt: m.AcceptedAt.UTC(), TraceID: m.TraceID}
+		return wire.Message{Number: m.Number, Flow: m.Flow, Group: m.Group, ID: m.ID, State: m.State, AcceptedAt: m.AcceptedAt.UTC(), TraceID: m.TraceID, Sequence: m.Sequence}
 	}), err
 }
 

@@ -16,6 +16,7 @@ type Message struct {
 	State      domain.MessageState `json:"state"`
 	AcceptedAt time.Time           `json:"accepted_at"`
 	TraceID    string              `json:"trace_id"`
+	Sequence   domain.Sequence     `json:"sequence,omitempty"`
 }
 
 // MessageDetail is one message with its history.
