@@ -3,6 +3,7 @@
 package metrics
 
 import (
+	"cmp"
 	"net/http"
 	"sync"
 
@@ -63,6 +64,8 @@ var (
 type hub struct {
 	Sources
 	scraping sync.Mutex // scrapes take turns, so that many cannot crowd out the engine
+	census   censusTaker
+	counted  *engine.Engine // whose census that is
 }
 
 // Describe names nothing, since which metrics there are depends on what the node is doing.
@@ -76,11 +79,14 @@ func (h *hub) Collect(metrics chan<- prometheus.Metric) {
 	if e == nil {
 		return
 	}
-	vitals := e.Vitals()
+	if h.counted != e {
+		h.counted, h.census = e, censusTaker{take: e.Census}
+	}
+	census, vitals := h.census.latest(), e.Vitals()
 	out.counter(events, float64(vitals.Position))
 	out.gauge(projectionLag, float64(vitals.Position-vitals.Projected))
 	for name, flow := range vitals.Flows {
-		out.flow(name, flow)
+		out.flow(name, flow, cmp.Or(census[name], new(engine.FlowCensus)), vitals.Now)
 	}
 	backends, _ := e.Backends()
 	for _, backend := range backends {
@@ -95,7 +101,7 @@ func (h *hub) Collect(metrics chan<- prometheus.Metric) {
 	}
 }
 
-func (s scrape) flow(name string, flow *engine.FlowVitals) {
+func (s scrape) flow(name string, flow engine.FlowVitals, census *engine.FlowCensus, now domain.Time) {
 	s.counter(received, float64(flow.Accepted), name, "accepted")
 	s.counter(received, float64(flow.Duplicates), name, "duplicate")
 	s.counter(received, float64(flow.Conflicts), name, "conflict")
@@ -105,10 +111,14 @@ func (s scrape) flow(name string, flow *engine.FlowVitals) {
 	s.counter(ended, float64(flow.Returned), name, string(domain.Returned))
 	s.gauge(completed, float64(flow.Completed), name)
 	s.gauge(pending, float64(flow.Pending), name)
-	s.gauge(oldest, flow.Oldest.Seconds(), name)
+	age := 0.0
+	if flow.Pending > 0 && census.Oldest != 0 {
+		age = max(now.Sub(census.Oldest).Seconds(), 0)
+	}
+	s.gauge(oldest, age, name)
 	s.gauge(paused, flag(flow.Paused), name)
 	for _, kind := range domain.Kinds() {
-		s.gauge(inbox, float64(flow.Inbox[kind]), name, string(kind))
+		s.gauge(inbox, float64(census.Inbox[kind]), name, string(kind))
 	}
 }
 

@@ -21,7 +21,13 @@ func (c *chapter) called(setback *domain.Setback) {
 	try := call.Try()
 	c.delayed(exchange, try.Due, step, labels)
 
-	span := c.out.span(c.story, call.SpanID(), labels.name, exchange.Started, exchange.Started.Add(time.Duration(exchange.Micros)*time.Microsecond))
+	// Calls are timed by the node's estimate of the database's clock, which can put one just before its cause.
+	cause := c.idle
+	if target.Chunk > 0 {
+		cause = try.ReadyAt
+	}
+	started := max(exchange.Started, cause+1)
+	span := c.out.span(c.story, call.SpanID(), labels.name, started, started.Add(time.Duration(exchange.Micros)*time.Microsecond))
 	span.Attributes = append(span.Attributes, step.name)
 	if target.Chunk > 0 {
 		span.Attributes = append(span.Attributes, integer(chunkKey, target.Chunk))

@@ -70,10 +70,12 @@ func (c *chapter) ended(entry *domain.Entry) {
 	span := c.span(c.flow.processName, c.running, now,
 		system, c.flow.destination, processName, processType, text(semconv.MessagingMessageIDKey, numeral(m.Number)), text(stateKey, string(m.State)))
 	span.Kind = tracepb.Span_SPAN_KIND_CONSUMER
-	if m.State == domain.Failed {
+	switch m.State {
+	case domain.Failed:
 		failed(span, string(m.Entry().Kind), m.Entry().Cause)
-	} else if m.State == domain.Returned {
+	case domain.Returned:
 		failed(span, string(m.Progress.Failure.Kind), m.Progress.Failure.Cause)
+	default:
 	}
 }
 
@@ -102,9 +104,9 @@ func (c *chapter) unparked() {
 	}
 }
 
-// acted leaves out the reason, which is free text.
+// acted ends with its event, so that it sorts before what it caused. It leaves out the reason, which is free text.
 func (c *chapter) acted(action string) {
-	addText(c.span(action, c.event.Time, c.event.Time), actorKey, c.event.Actor)
+	addText(c.span(action, c.event.Time-1, c.event.Time), actorKey, c.event.Actor)
 }
 
 // span writes a child of the root.

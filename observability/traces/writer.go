@@ -39,7 +39,7 @@ func (w *writer) span(s *story, id [8]byte, name string, from, until domain.Time
 	span := &whole.Span
 	span.TraceId, span.SpanId, span.ParentSpanId, span.Flags = s.trace[:], whole.id[:], s.root[:], spanFlags
 	span.Name, span.Kind, span.Attributes = name, tracepb.Span_SPAN_KIND_INTERNAL, whole.attributes[:0]
-	span.StartTimeUnixNano, span.EndTimeUnixNano = uint64(from)*1000, uint64(max(from, until))*1000
+	span.StartTimeUnixNano, span.EndTimeUnixNano = uint64(from)*1000, uint64(max(from+1, until))*1000 // Jaeger warns of a span without length
 	if s.message.Envelope != nil {
 		span.TraceState = s.message.Tracestate
 	}
