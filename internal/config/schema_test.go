@@ -15,7 +15,7 @@ import (
 )
 
 // stranger is near no key or word, so the decoder answers it with all that it knows.
-const stranger = "zzzzzzzzzzzzzzzzzzzz"
+const stranger = "00000000000000000000"
 
 func publishedSchema(t *testing.T) *schema {
 	text, err := Schema()
@@ -71,7 +71,7 @@ func TestTheSchemaHasTheDecodersKeysAndWords(t *testing.T) {
 			t.Errorf("%s has no description", place)
 		}
 		if slices.Sort(described); described != nil {
-			if known := offered(t, fmt.Sprintf(probe, stranger)); !slices.Equal(known, described) {
+			if known := offered(t, fmt.Sprintf(probe, `"`+stranger+`"`)); !slices.Equal(known, described) {
 				t.Errorf("at %s the decoder takes %v, and the schema %v", place, known, described)
 			}
 		}

@@ -31,6 +31,7 @@ func TestWithoutTokensTheHubStaysOnLoopback(t *testing.T) {
 func TestAnOpenHubRefusesOtherSitesPages(t *testing.T) {
 	t.Parallel()
 	hub := hubtest.Start(t, twoFlows(t))
+	routes := describedRoutes(t, hub)
 	for _, headers := range [][]string{
 		{"Host", "shop.example"},
 		{"Host", "localhost.shop.example:8080"},

@@ -29,7 +29,7 @@ func describedRoutes(t *testing.T, hub *hubtest.Hub) map[string][]string {
 	type operation struct{ Security []struct{ Token []string } }
 	response := hub.Do(http.MethodGet, "/openapi.json", "", "Authorization", "Bearer secret-of-read")
 	filled := strings.NewReplacer("{flow}", "orders", "{group}", "a", "{number}", "999", "{name}", "erp")
-	routes := map[string][]string{}
+	routes := map[string][]string{"GET /no/such/path": {"send", "read"}}
 	for path, operations := range hubtest.Decode[struct {
 		Paths map[string]map[string]operation
 	}](t, response, http.StatusOK).Paths {
@@ -67,7 +67,6 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 	hub := hubtest.Start(t, twoFlows(t)+tokens)
 	routes := describedRoutes(t, hub)
 	routes["POST /v1/flows/payroll/messages"] = nil
-	routes["GET /no/such/path"] = []string{"send", "read"}
 	for route, roles := range routes {
 		method, path, _ := strings.Cut(route, " ")
 		for _, offered := range []string{"", "Bearer", "Bearer wrong", "Bearer secret-of-operat", "Basic secret-of-operate", "secret-of-operate"} {
