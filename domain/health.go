@@ -46,7 +46,7 @@ type Health struct {
 	Breaker Breaker
 
 	served  Time            // when the latest call that the backend served began
-	streak  []Number        // the messages whose retry-class failures the breaker has counted
+	streak  []Number        // the messages that the breaker counts only once, and has counted
 	missing map[Address]int // 404s in a row at addresses that have never worked
 }
 
@@ -134,6 +134,8 @@ func (h *Health) blame(call *Call, r *Result, in Circumstances, now Time) (Verdi
 	try := call.Try()
 	free := in.Outage || call.Probe || !r.Sent || r.Status == statusTooManyRequests
 	ownFault := !free && try.FailedAt != 0 && h.served > try.FailedAt
+	// A suspect has spent attempts, and others were served after it began to fail. Alone, it is no sign of an outage.
+	suspect := !free && try.Attempts > 0 && h.served > try.FirstAt
 	report := &Report{Outage: Outage{Backend: h.Name, Cause: r.Cause, Fix: r.Fix}, RetryAfter: r.RetryAfter, Policy: h.Policy}
 	silent := r.Status == 0 && !try.Replied && h.served <= Sooner(try.FirstAt, r.Started)
 	switch {
@@ -145,7 +147,7 @@ func (h *Health) blame(call *Call, r *Result, in Circumstances, now Time) (Verdi
 	case in.Outage || ownFault:
 		report = nil
 	case silent && r.Class == ClassRetry && try.Attempts+1 >= h.Policy.Attempts:
-	case !h.strike(call.Message.Number, r.Class):
+	case !h.strike(call.Message.Number, r.Class == ClassRetry || suspect):
 		report = nil
 	}
 	verdict := Verdict{Class: r.Class, Attempt: try.Attempts}
@@ -155,6 +157,9 @@ func (h *Health) blame(call *Call, r *Result, in Circumstances, now Time) (Verdi
 		if verdict.Final = verdict.Attempt >= h.Policy.Attempts; !verdict.Final {
 			verdict.Due = h.due(call, verdict.Attempt, now)
 		}
+	case report == nil && suspect:
+		// The backend may be down after all, so this costs nothing, and the pauses double as those of probes would.
+		verdict.Due = now.Add(min(max(now.Sub(h.served), h.Policy.Backoff), max(h.Policy.MaxWait, h.Policy.Wait)))
 	case report == nil && !in.Outage:
 		// Nothing holds the message back but this pause, and it must not outlast a suspension.
 		verdict.Due = min(h.due(call, 1, now), now.Add(h.Policy.Wait))
@@ -163,8 +168,8 @@ func (h *Health) blame(call *Call, r *Result, in Circumstances, now Time) (Verdi
 }
 
 // strike counts a failure against the backend, and reports whether that trips the breaker.
-func (h *Health) strike(number Number, class Class) bool {
-	if class == ClassRetry {
+func (h *Health) strike(number Number, once bool) bool {
+	if once {
 		if slices.Contains(h.streak, number) {
 			return false
 		}

@@ -94,3 +94,36 @@ func TestWhoIsAtFault(t *testing.T) {
 		}
 	}
 }
+
+// counting trips at the third failure in a row.
+type counting struct{ failures int }
+
+func (b *counting) Record(served bool) bool {
+	if b.failures++; served {
+		b.failures = 0
+	}
+	return b.failures >= 3
+}
+
+func TestAMessageAtFaultCannotSuspendItsBackendAlone(t *testing.T) {
+	policy := domain.BackendPolicy{Attempts: 8, Backoff: time.Second, Wait: 5 * time.Second, MaxWait: time.Minute}
+	health := domain.Health{Breaker: new(counting), Policy: policy}
+	health.Judge(callAfter(domain.Try{}), new(replied(200)), domain.Circumstances{}, now)
+	at := now.Add(time.Second)
+	fail := func(number domain.Number) (domain.Verdict, *domain.Report) {
+		call := callAfter(domain.Try{Attempts: 1, FirstAt: now.Add(-time.Minute), FailedAt: at})
+		call.Message.Number = number
+		return health.Judge(call, new(replied(503)), domain.Circumstances{}, at)
+	}
+	for _, seconds := range []time.Duration{1, 2, 4, 8, 16, 32, 60, 60} {
+		verdict, report := fail(1)
+		if report != nil || verdict.Attempt != 1 || verdict.Due.Sub(at) != seconds*time.Second {
+			t.Fatalf("while nobody else calls, a 503 gives %+v and the report %+v; want only a pause of %d s", verdict, report, seconds)
+		}
+		at = verdict.Due
+	}
+	fail(2)
+	if _, report := fail(3); report == nil {
+		t.Error("three such messages in a row do not suspend the backend")
+	}
+}
