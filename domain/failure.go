@@ -58,7 +58,7 @@ var (
 	}
 )
 
-const inDoubtFix = `Find out in the backend whether the request took effect. If so, resolve with {"happened": true}, and the "reply" if later steps read it; if not, with {"happened": false}.`
+const inDoubtFix = "Find out in the backend whether the request took effect. Then resolve the message, saying whether it happened. If it did, give its reply too, where later steps read it."
 
 // GapFailure describes an open gap as an inbox entry.
 func GapFailure(next Sequence) Failure {
