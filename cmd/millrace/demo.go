@@ -26,7 +26,7 @@ func demoCommand() *cobra.Command {
 		signal.Ignore(syscall.SIGPIPE)
 		ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP)
 		defer stop()
-		options.Out, options.Log = cmd.OutOrStdout(), slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+		options.Out, options.Log = cmd.OutOrStdout(), slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 		slog.SetLogLoggerLevel(slog.LevelError) // the story tells the rest
 		return demo.Run(ctx, options)
 	}

@@ -40,7 +40,7 @@ func (s *Server) download(ctx context.Context, major int) (binaries, error) {
 	if isRoot() {
 		provider.CacheDir = cmp.Or(provider.CacheDir, rootCacheDir)
 	}
-	s.log.Info("no installed PostgreSQL fits; using a download, which is fetched once", "version", string(version))
+	s.log.Warn("no installed PostgreSQL fits; using a download, which is fetched once", "version", string(version))
 	installation, err := provider.Acquire(ctx, embedded.BinaryRequest{Version: version, GOOS: runtime.GOOS, GOARCH: runtime.GOARCH})
 	if err != nil {
 		return binaries{}, fmt.Errorf("download PostgreSQL %s: %w", version, err)

@@ -148,6 +148,6 @@ func TestDemoTellsItsStoryStaysUpAndCleansUp(t *testing.T) {
 func TestDemoExitsWithItsVerdict(t *testing.T) {
 	t.Parallel()
 	sh := newShell(t)
-	sh.run("demo", "--exit", "--pace", "0").says("The story held").omits("Ctrl-C")
+	sh.run("demo", "--exit", "--pace", "0").says("The story held").omits("Ctrl-C", "level=INFO")
 	sh.exits(1, "demo", "--exit", "--postgres-bin", sh.folder).omits("The story held")
 }
