@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"millrace/domain"
 )
@@ -44,6 +45,8 @@ type Lease struct {
 	fence Fence
 	// Taken is the event that records the takeover.
 	Taken domain.Position
+	// Silent, if set before [Lease.Keep], is called whenever a renewal gets no answer at all and the lease has lapsed.
+	Silent func()
 
 	renewal atomic.Pointer[renewal]
 	failing atomic.Bool
@@ -150,6 +153,9 @@ func (l *Lease) Keep(ctx context.Context) error {
 			return err
 		case err != nil:
 			slog.Debug("cannot renew the lease", "error", err)
+			if l.Silent != nil && !l.Valid() && (errors.Is(err, context.DeadlineExceeded) || pgconn.Timeout(err)) {
+				l.Silent()
+			}
 			l.log.pool.Reset()
 			pause = retryPause
 		}

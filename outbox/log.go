@@ -35,6 +35,14 @@ func (l *Log) Pool() *pgxpool.Pool { return l.pool }
 // Connect opens a pool of at most size connections to a writable server. It
 // connects on first use.
 func Connect(ctx context.Context, url string, size int32) (*pgxpool.Pool, error) {
+	config, err := poolConfig(url, size)
+	if err != nil {
+		return nil, err
+	}
+	return pgxpool.NewWithConfig(ctx, config)
+}
+
+func poolConfig(url string, size int32) (*pgxpool.Config, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
 		// The parser's own text quotes the URL, and cannot always find the password in a malformed one.
@@ -49,7 +57,7 @@ func Connect(ctx context.Context, url string, size int32) (*pgxpool.Pool, error)
 	if config.ConnConfig.RuntimeParams["application_name"] == "" {
 		config.ConnConfig.RuntimeParams["application_name"] = "millrace"
 	}
-	return pgxpool.NewWithConfig(ctx, config)
+	return config, nil
 }
 
 // Head is the position of the last event.

@@ -115,7 +115,7 @@ func (e *Engine) ActOnUnfinished(ctx context.Context, orders []Order, by domain.
 func (e *Engine) actOnEnded(ctx context.Context, order Order, by domain.Actor) error {
 	e.reviving.Lock()
 	defer e.reviving.Unlock()
-	return e.log.Pin(ctx, order.Number, func() error { return e.actOnPinned(ctx, order, by) })
+	return e.lookups.Pin(ctx, order.Number, func() error { return e.actOnPinned(ctx, order, by) })
 }
 
 func (e *Engine) actOnPinned(ctx context.Context, order Order, by domain.Actor) error {

@@ -25,7 +25,7 @@ type Engine struct {
 	Telemetry Telemetry // set before [Engine.Run]
 
 	lease    *outbox.Lease
-	log      *outbox.Log
+	lookups  *outbox.Log
 	fold     *projections.Fold
 	feed     *outbox.Feed
 	appender *outbox.Appender
@@ -53,13 +53,14 @@ type Engine struct {
 }
 
 // New loads the snapshot. Call [Engine.Run], and beside it [Engine.CatchUp] and then [Engine.Configure].
-func New(ctx context.Context, log *outbox.Log, store *projections.Store, lease *outbox.Lease) (*Engine, error) {
+// Callers' reads go through lookups, so that however many there are, no append or renewal waits for a connection.
+func New(ctx context.Context, log, lookups *outbox.Log, store *projections.Store, lease *outbox.Lease) (*Engine, error) {
 	fold, err := store.Load(ctx)
 	if err != nil {
 		return nil, err
 	}
 	e := &Engine{
-		lease: lease, log: log, fold: fold, bodies: newBodyStore(log),
+		lease: lease, lookups: lookups, fold: fold, bodies: newBodyStore(log),
 		core: core.New(fold.State, newBreaker), watchers: map[domain.Number][]chan struct{}{}, stopped: make(chan struct{}),
 	}
 	if e.router, err = newRouter(e.work); err != nil {

@@ -21,7 +21,7 @@ type History struct {
 
 // History reads a message from the log, so it is always current.
 func (e *Engine) History(ctx context.Context, number domain.Number) (*History, error) {
-	events, err := e.log.History(ctx, number)
+	events, err := e.lookups.History(ctx, number)
 	if err != nil {
 		return nil, err
 	}

@@ -50,6 +50,8 @@ type Options struct {
 type Node struct {
 	options  Options
 	log      *outbox.Log
+	lookups  *outbox.Log // on the views' connections
+	sockets  outbox.Sockets
 	store    *projections.Store
 	service  *operations.Service
 	api      *api.Server
@@ -66,7 +68,7 @@ type Node struct {
 func Open(ctx context.Context, options Options) (*Node, error) {
 	n := &Node{options: options, config: options.Config}
 	for _, size := range []int32{engineConnections, viewConnections, dutyConnections} {
-		pool, err := outbox.Connect(ctx, options.DatabaseURL, size)
+		pool, err := n.sockets.Connect(ctx, options.DatabaseURL, size)
 		if err != nil {
 			n.Close()
 			return nil, err
@@ -80,7 +82,8 @@ func Open(ctx context.Context, options Options) (*Node, error) {
 		return nil, err
 	}
 	n.log, n.store = outbox.New(engines), projections.NewStore(engines)
-	n.service = operations.New(outbox.New(views), projections.NewViews(views))
+	n.lookups = outbox.New(views)
+	n.service = operations.New(n.lookups, projections.NewViews(views))
 	n.api = api.New(n.service, options.Config.Tokens)
 	n.api.Telemetry = options.APITelemetry
 	return n, nil

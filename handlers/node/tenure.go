@@ -76,8 +76,9 @@ func (n *Node) hold(ctx context.Context, lease *outbox.Lease) error {
 	var parts sync.WaitGroup
 	defer parts.Wait()
 	defer fail(nil)
+	lease.Silent = n.sockets.Cut
 	parts.Go(func() { fail(lease.Keep(running)) })
-	e, err := engine.New(ctx, n.log, n.store, lease)
+	e, err := engine.New(ctx, n.log, n.lookups, n.store, lease)
 	if err != nil {
 		if errors.Is(err, projections.ErrDamaged) {
 			n.release(ctx, lease) // no call was made, so the start after the rebuild follows no crash
@@ -101,7 +102,7 @@ func (n *Node) hold(ctx context.Context, lease *outbox.Lease) error {
 		}
 	}
 	n.service.Use(nil)
-	n.forget()
+	parts.Go(n.forget) // a reload that waits for an absent database holds this up until the engine stops
 	if running.Err() != nil {
 		return context.Cause(running)
 	}

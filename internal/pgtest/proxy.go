@@ -81,6 +81,15 @@ func (p *DatabaseProxy) Cut() {
 	}
 }
 
+// Silence leaves the present connections open, but never lets another answer through them. New ones work.
+func (p *DatabaseProxy) Silence() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for s := range p.sessions {
+		s.silent.Store(true)
+	}
+}
+
 // Restore lets new connections through again.
 func (p *DatabaseProxy) Restore() {
 	p.mu.Lock()

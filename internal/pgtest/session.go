@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"sync"
+	"sync/atomic"
 )
 
 // The types of the protocol's messages that the proxy follows.
@@ -31,6 +32,7 @@ const (
 type session struct {
 	proxy          *DatabaseProxy
 	client, server net.Conn
+	silent         atomic.Bool // answers are thrown away
 
 	mu sync.Mutex
 	// doomed is the number of the answer to lose, from 1; lost is nil until there is one.
@@ -121,6 +123,9 @@ func (s *session) relayAnswers() {
 		message, err := readMessage(in, 1, maxMessageBytes)
 		if err != nil {
 			return
+		}
+		if s.silent.Load() {
+			continue
 		}
 		last := message[0] == typeReadyForQuery
 		if s.loses(number) {

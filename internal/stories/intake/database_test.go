@@ -3,7 +3,10 @@ package intake
 import (
 	"net/http"
 	"slices"
+	"sync"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -104,7 +107,50 @@ func TestAnIdleHubNoticesAnAbsentDatabaseAndStillStops(t *testing.T) {
 	hubtest.Eventually(t, "the hub is not ready", func() bool {
 		return hub.Do(http.MethodGet, "/readyz", "").Status == http.StatusServiceUnavailable
 	})
+	hub.Signal(syscall.SIGHUP) // the reload waits for the database, and must not hold up the stop
+	hub.Do(http.MethodGet, "/v1/messages", "")
 	hub.Stop()
+}
+
+func TestConnectionsThatFallSilentAreGivenUp(t *testing.T) {
+	hub, erp, proxy := startBehindProxy(t, nil)
+	const first, second = `{"customer":"a","id":1}`, `{"customer":"a","id":2}`
+	hub.Send("orders", first)
+	hub.AwaitCompleted("orders", 1)
+	proxy.Silence()
+	awaitOK(t, func() hubtest.Response { return hub.Do(http.MethodGet, "/v1/flows", "") })
+	awaitOK(t, func() hubtest.Response { return hub.Post("orders", second) })
+	awaitOK(t, func() hubtest.Response { return hub.Do(http.MethodGet, "/v1/flows", "") })
+	hub.AwaitCompleted("orders", 2)
+	wantBodies(t, erp, first, second)
+}
+
+func TestSlowReadsOfMessagesDoNotStarveTheLease(t *testing.T) {
+	hub, _ := start(t, orders)
+	number := hub.Send("orders", `{"customer":"a","id":1}`)
+	hub.AwaitCompleted("orders", 1)
+	conn, err := pgx.Connect(t.Context(), hub.Database)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var readers sync.WaitGroup
+	defer readers.Wait()
+	defer conn.Close(t.Context())
+	if _, err = conn.Exec(t.Context(), `BEGIN; LOCK millrace.events`); err != nil {
+		t.Fatal(err)
+	}
+	for range 20 {
+		readers.Go(func() { hub.Do(http.MethodGet, hubtest.MessagePath(number, ""), "") })
+	}
+	leases := map[time.Time]bool{}
+	hubtest.Eventually(t, "the lease has been renewed three times", func() bool {
+		var until time.Time
+		if err := conn.QueryRow(t.Context(), `SELECT lease_until FROM millrace.nodes`).Scan(&until); err != nil {
+			t.Fatal(err)
+		}
+		leases[until] = true
+		return len(leases) > 3
+	})
 }
 
 func TestAnOpenWriteTransactionDelaysNothing(t *testing.T) {
