@@ -43,7 +43,9 @@ func Archive(ctx context.Context, pool *pgxpool.Pool, a Archiving) (reason strin
 		locked bool
 		size   domain.Position
 	)
-	switch err := alone.QueryRow(ctx, `SELECT pg_try_advisory_xact_lock(1296649292, 42), partition_size FROM millrace.layout`).Scan(&locked, &size); {
+	// A prepared statement would keep its snapshot, and finishing a detach waits for every older one.
+	switch err := alone.QueryRow(ctx, `SELECT pg_try_advisory_xact_lock(1296649292, 42), partition_size FROM millrace.layout`,
+		pgx.QueryExecModeSimpleProtocol).Scan(&locked, &size); {
 	case err != nil:
 		return "", fmt.Errorf("archive the log: %w", err)
 	case !locked:

@@ -4,7 +4,9 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"log/slog"
 	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -18,6 +20,27 @@ import (
 const unfinishedErasures = `
 	SELECT message FROM millrace.events e
 	WHERE type = 'message.erased' AND NOT EXISTS (SELECT FROM millrace.erased x WHERE x.position = e.position)`
+
+// keepErasing finishes erasures now and at each signal. It retries by itself, so that a failure does not stop the sealing.
+func keepErasing(ctx context.Context, pool *pgxpool.Pool, signals <-chan struct{}) {
+	for complained := false; ; {
+		var retry <-chan time.Time
+		err := finishErasures(ctx, pool)
+		if err != nil {
+			retry = time.After(time.Second)
+			if !complained && ctx.Err() == nil && !outbox.IsOutage(err) {
+				slog.Warn("cannot finish an erasure, and will keep trying", "error", err)
+			}
+		}
+		complained = err != nil
+		select {
+		case <-signals:
+		case <-retry:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
 
 func finishErasures(ctx context.Context, pool *pgxpool.Pool) error {
 	rows, _ := pool.Query(ctx, unfinishedErasures)

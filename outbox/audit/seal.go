@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
-	"golang.org/x/sync/errgroup"
 
 	"millrace/domain"
 	"millrace/outbox"
@@ -50,21 +50,12 @@ func Keep(ctx context.Context, pool *pgxpool.Pool, appended *outbox.Log) error {
 	commits, erasures := make(chan outbox.Commit, waitingCommits), make(chan struct{}, 1)
 	appended.Witness(commits)
 	defer appended.Witness(nil)
-	parts, ctx := errgroup.WithContext(ctx)
-	parts.Go(func() error { return (&sealer{pool: pool, sawErasure: erasures}).run(ctx, commits) })
-	parts.Go(func() error {
-		for {
-			if err := finishErasures(ctx, pool); err != nil {
-				return err
-			}
-			select {
-			case <-erasures:
-			case <-ctx.Done():
-				return nil
-			}
-		}
-	})
-	return parts.Wait()
+	var erasing sync.WaitGroup
+	defer erasing.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	erasing.Go(func() { keepErasing(ctx, pool, erasures) })
+	return (&sealer{pool: pool, sawErasure: erasures}).run(ctx, commits)
 }
 
 // SealTail seals the log up to its head, from the database.
