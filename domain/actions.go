@@ -191,8 +191,6 @@ func (Cancel) decide(d *draft, by Actor) error {
 		return refuse("message %d is in the inbox: discard, resolve or retry it", m.Number)
 	case m.Erased:
 		return refuse("message %d cannot be undone, because its content has been erased: undo its steps by hand", m.Number)
-	case m.Erased:
-		return refuse("message %d is erased, so nothing is left to undo it with: undo it in its backends by hand", m.Number)
 	case m.State == Completed:
 		if missing := d.state.missingFor(m); missing != "" {
 			return refuse("message %d cannot be undone, because %s is no longer configured", m.Number, missing)
