@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"millrace/handlers/console"
 	"millrace/handlers/node"
 )
 
@@ -19,6 +20,7 @@ type serveFlags struct {
 	logs     logFlags
 	tls      tlsFlags
 	listen   string
+	console  console.Options
 }
 
 func serveCommand() *cobra.Command {
@@ -37,6 +39,7 @@ func serveCommand() *cobra.Command {
 	flags.logs.register(cmd.Flags())
 	flags.tls.register(cmd.Flags())
 	cmd.Flags().StringVar(&flags.listen, "listen", "127.0.0.1:8080", "`address` of the API; beyond loopback it needs tokens")
+	cmd.Flags().StringVar((*string)(&flags.console.TraceURL), "trace-url", "", "`address` of a trace, for the console to link to, such as http://localhost:16686/trace/{trace_id}")
 	return cmd
 }
 
@@ -47,6 +50,9 @@ func serve(cmd *cobra.Command, flags *serveFlags) error {
 	signal.Notify(hangups, syscall.SIGHUP)
 	if err := flags.tls.load(cmd.Flags()); err != nil {
 		return err
+	}
+	if err := flags.console.TraceURL.Check(); err != nil {
+		return usage("--trace-url: %v", err)
 	}
 	cfg, err := flags.config.load()
 	if err != nil {
@@ -74,12 +80,13 @@ func serve(cmd *cobra.Command, flags *serveFlags) error {
 	defer listener.Close()
 	listener, address := flags.tls.secure(listener)
 	hub, err := observer.open(ctx, node.Options{Config: cfg, DatabaseURL: url, Listener: listener, Ready: func() {
-		fmt.Fprintf(cmd.OutOrStdout(), "Millrace is ready at %s\nSend to it with `millrace send FLOW FILE`, or POST /v1/flows/FLOW/messages.\n", address)
+		fmt.Fprintf(cmd.OutOrStdout(), "Millrace is ready at %s\nIts console is at that address. Send to it with `millrace send FLOW FILE`, or POST /v1/flows/FLOW/messages.\n", address)
 	}})
 	if err != nil {
 		return err
 	}
 	defer hub.Close()
+	hub.AddConsole(flags.console)
 	go reloadOn(ctx, hangups, flags, hub)
 	return hub.Run(ctx)
 }
