@@ -95,7 +95,7 @@ func TestKeysIdentitiesAndShardsNeverChange(t *testing.T) {
 		{"a step's key", seed.StepKey("tax", 0, 0), "4f8d632cbab8f1f9e69539132e6818fe"},
 		{"a chunk's key in a later run", seed.StepKey("tax", 2, 1), "32e7e7c3a6265bfb1fc1db52debf227b"},
 		{"a compensation's key", seed.CompensationKey("tax", 2, 1, 3), "a4678017dd3ad0de5675b6cac4fc625d"},
-		{"a trace id", fmt.Sprintf("%x", seed.TraceID()), "a5d534aef15277a9a83214aaeaff890e"},
+		{"a trace id", fmt.Sprintf("%x", seed.TraceID(1000)), "a83214aaeaff8ae6a83214aaeaff890e"},
 		{"a span id", fmt.Sprintf("%x", seed.SpanID("call", 4)), "da49dcf600fb8888"},
 		{"an identity", fmt.Sprintf("%x", domain.IdentityOf("orders", "Lúcia", "1")), "2800ed7eed9c11a6e15da03d64a422a7"},
 		{"an identity without a group", fmt.Sprintf("%x", domain.IdentityOf("orders", "", "Lúcia1")), "25d120f6f954bdbfb22d44e6bf0556fc"},

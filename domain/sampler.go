@@ -26,6 +26,6 @@ func (s Sampler) Keeps(a *Arrival) bool {
 	if s.dropped == 0 {
 		return true
 	}
-	trace := a.Trace()
+	trace := a.TraceOf(0) // the number is not in the half that counts
 	return binary.BigEndian.Uint64(trace[8:])>>1 < traceValues-s.dropped
 }

@@ -34,12 +34,6 @@ func (s Seed) CompensationKey(step string, chunk, run, undoRun int) string {
 	return hex.EncodeToString(sum[:16])
 }
 
-// TraceID names the trace of a message whose sender began none.
-func (s Seed) TraceID() [16]byte {
-	sum := s.derive('t', "")
-	return [16]byte(sum[:16])
-}
-
 // SpanID names one of the message's spans, by what it is and the counts that tell it from others of its kind.
 func (s Seed) SpanID(kind string, counts ...int) [8]byte {
 	sum := s.derive('s', kind, counts...)

@@ -25,20 +25,6 @@ func (a *Arrival) Sender() (sender TraceContext, named bool) {
 	return sender, true
 }
 
-// Trace names the message's trace: its sender's, or else its own.
-func (a *Arrival) Trace() [16]byte {
-	if sender, named := a.Sender(); named {
-		return sender.Trace
-	}
-	return a.Seed.TraceID()
-}
-
-// TraceID is [Arrival.Trace] in hexadecimal.
-func (a *Arrival) TraceID() string {
-	id := a.Trace()
-	return hex.EncodeToString(id[:])
-}
-
 // SpanID names the call's span. It follows from the events before the call's
 // outcome, so the span can be exported later, by any node.
 func (c *Call) SpanID() [8]byte {

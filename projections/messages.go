@@ -2,6 +2,7 @@ package projections
 
 import (
 	"context"
+	"encoding/hex"
 	"fmt"
 	"strconv"
 	"time"
@@ -14,6 +15,7 @@ import (
 // MessageFilter narrows a list of messages. Empty fields match everything.
 type MessageFilter struct {
 	Flow, Group, ID string
+	TraceID         string // as [domain.ParseTraceID] gives it
 	State           domain.MessageState
 	Within          []string // if not nil, the only flows that may be shown
 	NewestFirst     bool
@@ -48,7 +50,8 @@ func (v *Views) Messages(ctx context.Context, filter MessageFilter, paging Pagin
 			arrival domain.Arrival
 		)
 		err := row.Scan(&m.Number, &m.Flow, &m.Group, &m.ID, &m.AcceptedAt, &arrival, &m.State)
-		m.TraceID, m.Sequence = arrival.TraceID(), arrival.Sequence
+		trace := arrival.TraceOf(m.Number)
+		m.TraceID, m.Sequence = hex.EncodeToString(trace[:]), arrival.Sequence
 		return m, err
 	})
 	if err != nil {
@@ -58,7 +61,7 @@ func (v *Views) Messages(ctx context.Context, filter MessageFilter, paging Pagin
 	if filter.NewestFirst && page.Next == "" && after > 0 {
 		page.Next = strconv.FormatInt(after+1, 10)
 	}
-	return page, nil
+	return filter.withoutStrangers(page), nil
 }
 
 // completedWindow is how much of the log one page looks through for the newest completed
@@ -73,7 +76,7 @@ func (f MessageFilter) span(cursor int64, position domain.Position) (after int64
 	if upTo = position; cursor != 0 {
 		upTo = min(position, domain.Position(cursor-1))
 	}
-	if f.State == domain.Completed && f.Group == "" && f.ID == "" {
+	if f.State == domain.Completed && f.Group == "" && f.ID == "" && f.TraceID == "" {
 		after = max(0, int64(upTo)-completedWindow)
 	}
 	return after, upTo
@@ -96,12 +99,16 @@ func (f MessageFilter) statement(c *conditions, after int64, upTo domain.Positio
 	if f.Within != nil {
 		c.add("flow = ANY (" + c.parameter(f.Within) + ")")
 	}
-	if f.State == "" || f.State == domain.Completed || f.Group != "" || f.ID != "" {
+	if f.State == "" || f.State == domain.Completed || f.Group != "" || f.ID != "" || f.TraceID != "" {
 		c.add("message = position AND position > " + first + " AND position <= " + last)
 		c.equal(`"group"`, f.Group)
 		c.equal("id", f.ID)
 		c.equal(stateOf, string(f.State))
-		return columns + stateOf + ` FROM millrace.events e` + c.where() + ` ORDER BY position` + way + ` LIMIT ` + most
+		arrivals := columns + stateOf + ` FROM millrace.events e` + c.where()
+		if f.TraceID != "" {
+			return f.inTrace(c, arrivals, way+` LIMIT `+most)
+		}
+		return arrivals + ` ORDER BY position` + way + ` LIMIT ` + most
 	}
 	c.add("number > (SELECT greatest(" + first + ", millrace.archived())) AND number <= " + last)
 	state := c.parameter(string(f.State)) + "::text"

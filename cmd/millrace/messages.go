@@ -19,7 +19,8 @@ func messagesCommand() *cobra.Command {
 	h := new(hubFlags)
 	cmd := h.family(describe("messages", "List messages; retry, discard, resolve or cancel one",
 		"millrace messages --flow orders --state pending", "millrace messages --id 1042"),
-		show.Messages, h.flowFilter(), groupFilter, filter{"id", "only this `id`", cobra.NoFileCompletions}, oneOf("state", domain.MessageStates()))
+		show.Messages, h.flowFilter(), groupFilter, filter{"id", "only this `id`", cobra.NoFileCompletions}, oneOf("state", domain.MessageStates()),
+		filter{"trace-id", "only this `trace`: its id, or a whole traceparent", cobra.NoFileCompletions})
 	cmd.AddCommand(
 		retryCommand(h), resolveCommand(h), documentCommand(h),
 		h.posting(describe("discard NUMBER", "Give up a message in the inbox; its group goes on",

@@ -46,7 +46,7 @@ func (s *Server) pools(c *call) (wire.List[wire.Pool], error) {
 func (s *Server) messages(c *call) (wire.List[wire.Message], error) {
 	q := c.query()
 	filter := projections.MessageFilter{
-		Flow: q.text("flow"), Group: q.text("group"), ID: q.text("id"),
+		Flow: q.text("flow"), Group: q.text("group"), ID: q.text("id"), TraceID: q.traceID(),
 		State: oneOf(q, "state", domain.MessageStates()), Within: c.token.flows,
 	}
 	return listing(q, func(paging projections.Paging) (wire.List[wire.Message], error) {

@@ -26,7 +26,7 @@ func (s *Server) routes() []route {
 			handle: s.send, answer: reflect.TypeFor[wire.Sent](), parameters: []string{"Idempotency-Key", "Prefer", "traceparent", "tracestate"},
 			takes: []string{"application/json", "application/x-ndjson", "application/xml", "text/xml"},
 		}},
-		{"GET /v1/messages", anyToken, "listMessages", "List messages", looking(s.messages, []string{"flow", "group", "id", "message state"}, paged)},
+		{"GET /v1/messages", anyToken, "listMessages", "List messages", looking(s.messages, []string{"flow", "group", "id", "trace_id", "message state"}, paged)},
 		{"GET /v1/messages/{number}", anyToken, "getMessage", "A message, its history, and why it waits", looking(s.message)},
 		{message + "/cancel", toSend, "cancelMessage", "Undo a pending or completed message", onMessage(s.service.Cancel)},
 		{message + "/retry", toOperate, "retryMessage", "Run a failed message again, as it is or edited", onMessage(s.service.Retry)},
