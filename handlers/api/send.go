@@ -1,9 +1,7 @@
 package api
 
 import (
-	"bytes"
 	"errors"
-	"io"
 	"net/http"
 	"strconv"
 	"strings"
@@ -18,14 +16,7 @@ import (
 	"millrace/internal/wire"
 )
 
-const (
-	// Requests over smallRequestBytes take turns, largeRequestsBytes of them at once.
-	smallRequestBytes  = 1 << 20
-	largeRequestsBytes = 2 * document.MaxRequestBytes
-	// bodyTimeout is how long a sender may take over a large body once its turn has come.
-	bodyTimeout = 2 * time.Minute
-	maxWait     = time.Hour
-)
+const maxWait = time.Hour
 
 func (s *Server) send(c *call) error {
 	r := c.request
@@ -42,7 +33,7 @@ func (s *Server) send(c *call) error {
 	if encoding := r.Header.Get("Content-Encoding"); encoding != "" && !strings.EqualFold(encoding, "identity") {
 		return problem(http.StatusUnsupportedMediaType, "the hub cannot read Content-Encoding %q: send the body uncompressed", encoding)
 	}
-	body, release, err := s.readBody(c)
+	body, release, err := s.room.read(c)
 	if err != nil {
 		return err
 	}
@@ -62,55 +53,6 @@ func (s *Server) send(c *call) error {
 	default:
 		return reply(c, http.StatusAccepted, jsonType, sent)
 	}
-}
-
-var errTooLarge = wire.Problem{Status: http.StatusRequestEntityTooLarge, Detail: "the request is over 64 MiB: send its messages in several requests"}
-
-// readBody reads a request within the limit. A large one first waits for room,
-// which release gives back; calling that again does nothing.
-func (s *Server) readBody(c *call) (body []byte, release func(), err error) {
-	r := c.request
-	size, held := r.ContentLength, int64(0)
-	release = func() {
-		if held > 0 {
-			s.room.Release(held)
-			held = 0
-		}
-	}
-	if size > document.MaxRequestBytes {
-		return nil, nil, new(errTooLarge)
-	}
-	var buffer bytes.Buffer
-	if size < 0 { // it does not say: see first whether it is small
-		if _, err = io.CopyN(&buffer, r.Body, smallRequestBytes+1); errors.Is(err, io.EOF) {
-			return buffer.Bytes(), release, nil
-		}
-		size = document.MaxRequestBytes
-	}
-	if err == nil && size > smallRequestBytes {
-		if err := s.room.Acquire(r.Context(), size); err != nil {
-			return nil, nil, err
-		}
-		held = size
-		err = http.NewResponseController(c.writer).SetReadDeadline(time.Now().Add(bodyTimeout))
-	}
-	switch {
-	case err != nil:
-	case r.ContentLength >= 0:
-		body = make([]byte, size)
-		_, err = io.ReadFull(r.Body, body)
-	default:
-		_, err = buffer.ReadFrom(http.MaxBytesReader(c.writer, r.Body, size-int64(buffer.Len())))
-		body = buffer.Bytes()
-	}
-	if err == nil {
-		return body, release, nil
-	}
-	release()
-	if is[*http.MaxBytesError](err) {
-		return nil, nil, new(errTooLarge)
-	}
-	return nil, nil, problem(http.StatusBadRequest, "the request's body was cut off or came too slowly, and nothing was stored: send it again")
 }
 
 // traceOf returns the sender's trace context in its canonical form, or nothing if it is not valid.

@@ -3,13 +3,13 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"path"
 	"strings"
 	"time"
-
-	"golang.org/x/sync/semaphore"
 
 	"millrace/handlers/access"
 	"millrace/handlers/operations"
@@ -25,13 +25,12 @@ type Server struct {
 	mux     *http.ServeMux
 	gate    *access.Gate
 	streams *streams
-	// room bounds the bytes of large requests in memory at once.
-	room *semaphore.Weighted
+	room    *room
 }
 
 // New serves a service. Without tokens it is open to this machine alone.
 func New(service *operations.Service, tokens map[string]config.Token) *Server {
-	s := &Server{service: service, mux: http.NewServeMux(), streams: newStreams(), room: semaphore.NewWeighted(largeRequestsBytes)}
+	s := &Server{service: service, mux: http.NewServeMux(), streams: newStreams(), room: newRoom()}
 	s.gate = access.NewGate(tokens)
 	for _, route := range s.routes() {
 		serve := func(w http.ResponseWriter, r *http.Request) {
@@ -63,7 +62,21 @@ func New(service *operations.Service, tokens map[string]config.Token) *Server {
 // Handle adds a route that admits its callers itself.
 func (s *Server) Handle(pattern string, handler http.Handler) { s.mux.Handle(pattern, handler) }
 
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.mux.ServeHTTP(w, r) }
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	// The mux answers a path that is not clean by itself, without asking who is calling.
+	if !isClean(r.URL.EscapedPath()) {
+		c := &call{writer: w, request: r}
+		if err := s.admit(c, anyToken); err != nil {
+			c.fail(err)
+			return
+		}
+	}
+	s.mux.ServeHTTP(w, r)
+}
+
+func isClean(asked string) bool {
+	return strings.HasPrefix(asked, "/") && !strings.Contains(asked, "//") && path.Clean(asked) == cmp.Or(strings.TrimSuffix(asked, "/"), "/")
+}
 
 func (s *Server) noRoute(w http.ResponseWriter, r *http.Request) {
 	c := &call{writer: w, request: r}
