@@ -43,7 +43,8 @@ func TestOnlyTheHealthChecksNeedNoToken(t *testing.T) {
 		}
 	}
 	for line, want := range map[string]int{
-		"GET /healthz": http.StatusOK, "HEAD /readyz": http.StatusOK, "POST /healthz": http.StatusUnauthorized, "GET *": http.StatusUnauthorized,
+		"GET /healthz": http.StatusOK, "HEAD /readyz": http.StatusOK, "POST /healthz": http.StatusUnauthorized,
+		"GET *": http.StatusUnauthorized, "OPTIONS *": http.StatusUnauthorized,
 	} {
 		if status := statusOf(t, hub, line); status != want {
 			t.Errorf("%s gets %d, want %d", line, status, want)
