@@ -1,12 +1,14 @@
 package domain
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 )
 
 // Position is an event's place in the log. Positions start at 1 and have no holes.
@@ -40,13 +42,16 @@ type Data interface{ Type() EventType }
 
 var decoders = map[EventType]func([]byte) (Data, error){}
 
+// asWritten reads what encoding/json wrote. Its successor does that several times as fast, which sets the pace of a replay.
+var asWritten = jsonv1.FormatDurationAsNano(true)
+
 func register[D any, P interface {
 	*D
 	Data
 }]() {
 	decoders[P(new(D)).Type()] = func(text []byte) (Data, error) {
 		data := P(new(D))
-		return data, json.Unmarshal(text, data)
+		return data, json.Unmarshal(text, data, asWritten)
 	}
 }
 

@@ -70,6 +70,7 @@ type Group struct {
 	open         int32 // unfinished messages, failed ones included
 	pending      int32
 	dirty        bool
+	storedBlank  bool // its row in the snapshot says only that it exists
 }
 
 // Active returns the message that the group is running, or nil.

@@ -95,8 +95,11 @@ func (s *State) TakeChanges() *Changes {
 		changes.Blocks[i] = s.block(block.BlockKey)
 	}
 	for _, g := range s.changed.groups {
-		g.dirty = false
-		changes.Groups = append(changes.Groups, g.summarize())
+		// A group whose messages came and went between two snapshots is as it was.
+		wasBlank := g.storedBlank
+		if g.dirty, g.storedBlank = false, g.blank(); !wasBlank || !g.storedBlank {
+			changes.Groups = append(changes.Groups, g.summarize())
+		}
 	}
 	for _, key := range s.changed.plans {
 		changes.Plans[key] = s.plans[key]
@@ -112,6 +115,10 @@ func (s *State) TakeChanges() *Changes {
 	}
 	s.changed = changeSet{}
 	return changes
+}
+
+func (g *Group) blank() bool {
+	return g.AtRest() && g.Next == "" && g.ResetAt == 0 && len(g.Spent) == 0
 }
 
 func (g *Group) summarize() GroupSummary {
