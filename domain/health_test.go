@@ -115,9 +115,9 @@ func TestAMessageAtFaultCannotSuspendItsBackendAlone(t *testing.T) {
 		call.Message.Number = number
 		return health.Judge(call, new(replied(503)), domain.Circumstances{}, at)
 	}
-	for _, seconds := range []time.Duration{1, 2, 4, 8, 16, 32, 60, 60} {
+	for _, seconds := range []int{1, 2, 4, 8, 16, 32, 60, 60} {
 		verdict, report := fail(1)
-		if report != nil || verdict.Attempt != 1 || verdict.Due.Sub(at) != seconds*time.Second {
+		if report != nil || verdict.Attempt != 1 || verdict.Due.Sub(at) != time.Duration(seconds)*time.Second {
 			t.Fatalf("while nobody else calls, a 503 gives %+v and the report %+v; want only a pause of %d s", verdict, report, seconds)
 		}
 		at = verdict.Due

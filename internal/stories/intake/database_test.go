@@ -102,13 +102,14 @@ func TestTheHubWaitsOutAnAbsentDatabase(t *testing.T) {
 }
 
 func TestAnIdleHubNoticesAnAbsentDatabaseAndStillStops(t *testing.T) {
-	hub, _, proxy := startBehindProxy(t, nil)
+	hub, erp, proxy := startBehindProxy(t, nil)
 	proxy.Cut()
 	hubtest.Eventually(t, "the hub is not ready", func() bool {
 		return hub.Do(http.MethodGet, "/readyz", "").Status == http.StatusServiceUnavailable
 	})
-	hub.Signal(syscall.SIGHUP) // the reload waits for the database, and must not hold up the stop
-	hub.Do(http.MethodGet, "/v1/messages", "")
+	hub.WriteFile("millrace.yaml", configOf(erp, orders)+"\npools: {default: {workers: 3}}\n")
+	hub.Signal(syscall.SIGHUP)         // the reload waits for the database, and must not hold up the stop
+	time.Sleep(200 * time.Millisecond) // nothing shows that it has begun; if it has not, the stop is merely easier
 	hub.Stop()
 }
 
