@@ -31,11 +31,11 @@ func TestARatioKeepsTheTracesThatOpenTelemetryKeeps(t *testing.T) {
 		t.Fatal(err)
 	}
 	for i := range 256 {
-		arrival := &domain.Arrival{Seed: domain.Seed{byte(i)}}
-		theirs := sdk.TraceIDRatioBased(0.3).ShouldSample(sdk.SamplingParameters{TraceID: arrival.Trace()}).Decision == sdk.RecordAndSample
-		arrival.Envelope = &domain.Envelope{Traceparent: "00-" + arrival.TraceID() + "-00f067aa0ba902b7-00"}
-		if ours.Keeps(arrival) != theirs {
-			t.Errorf("OpenTelemetry keeps trace %s: %t", arrival.TraceID(), theirs)
+		m := &domain.Message{Number: 17, Arrival: domain.Arrival{Seed: domain.Seed{byte(i)}}}
+		theirs := sdk.TraceIDRatioBased(0.3).ShouldSample(sdk.SamplingParameters{TraceID: m.Trace()}).Decision == sdk.RecordAndSample
+		m.Envelope = &domain.Envelope{Traceparent: "00-" + m.TraceID() + "-00f067aa0ba902b7-00"}
+		if ours.Keeps(&m.Arrival) != theirs {
+			t.Errorf("OpenTelemetry keeps trace %s: %t", m.TraceID(), theirs)
 		}
 	}
 	for _, share := range []string{"10%", "1.5", "NaN"} {
