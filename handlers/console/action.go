@@ -19,11 +19,11 @@ type action struct {
 
 // question is put before an action that is destructive, or needs a value.
 type question struct {
-	Title, Subject, Consequence string
-	Button, Back                string
-	Destructive                 bool
-	Fields                      []field
-	Seen                        string // see [seenOf]
+	Title, Subject, Quote, Consequence string
+	Button, Back                       string
+	Destructive                        bool
+	Fields                             []field
+	Seen                               string // see [seenOf]
 
 	Address, Reason, Refusal string
 }

@@ -61,6 +61,9 @@ func (c *Console) backends(v *visit) error {
 		card.Latest = card.Outages[:min(len(card.Outages), outagesListed)]
 		page.Backends = append(page.Backends, card)
 	}
+	healthy := func(b backendCard) bool { return b.State == domain.BackendActive }
+	troubled := slices.DeleteFunc(slices.Clone(page.Backends), healthy)
+	page.Backends = append(troubled, slices.DeleteFunc(page.Backends, func(b backendCard) bool { return !healthy(b) })...)
 	return show(v, live("backends", "Backends", "Backends"), page)
 }
 

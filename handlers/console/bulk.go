@@ -85,7 +85,7 @@ func (c *Console) bulkAction(path, verb, consequence string, destructive bool, e
 		ctx, stop := context.WithCancel(context.WithoutCancel(v.ctx()))
 		run := &bulk{ID: rand.Text(), Verb: verb, What: cause.Headline(), Actor: v.caller.Actor(), Total: cause.Count, stop: stop}
 		c.bulks.change(func() { c.bulks.all = append(c.bulks.all, run) })
-		go c.runBulk(ctx, run, wire.Bulk{Action: v.reason(), InboxFilter: v.inboxFilter(), Rate: rate}, each)
+		go c.runBulk(ctx, run, wire.Bulk{Action: v.reason(), InboxFilter: cause.filter(), Rate: rate}, each)
 		return outcome{to: "/inbox"}, nil
 	}
 	return action{path, ask, do}

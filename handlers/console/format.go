@@ -65,6 +65,8 @@ func span(d time.Duration) string {
 	switch {
 	case d <= 0:
 		return "0 ms"
+	case d < 100*time.Microsecond:
+		return "<0.1 ms"
 	case d < 10*time.Millisecond:
 		return fmt.Sprintf("%.1f ms", d.Seconds()*1000)
 	case d < time.Second:

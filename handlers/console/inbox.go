@@ -2,6 +2,7 @@ package console
 
 import (
 	"fmt"
+	"strings"
 
 	"millrace/domain"
 	"millrace/internal/wire"
@@ -33,7 +34,11 @@ func (c causeRow) Headline() string {
 
 // At is the address of a page or an action, narrowed to this cause.
 func (c causeRow) At(path string) string {
-	return filtered(path, wire.InboxFilter{Flow: c.Flow, Kind: c.Kind, Step: c.Step, Backend: c.Backend, Cause: c.Cause.Cause})
+	return address(path, "flow", c.Flow, "kind", string(c.Kind), "step", c.Step, "backend", c.Backend, "cause", c.Cause.Cause)
+}
+
+func (c causeRow) filter() wire.InboxFilter {
+	return wire.InboxFilter{Flow: c.Flow, Kind: c.Kind, Step: c.Step, Backend: c.Backend, Cause: c.Cause.Cause}
 }
 
 // Look leads to the entries, or straight to the only one.
@@ -46,10 +51,6 @@ func (c causeRow) Look() string {
 
 // InBulk reports whether the entries are messages, which can be retried or discarded together.
 func (c causeRow) InBulk() bool { return c.Kind != domain.KindGap }
-
-func filtered(path string, f wire.InboxFilter) string {
-	return address(path, "flow", f.Flow, "kind", string(f.Kind), "step", f.Step, "backend", f.Backend, "cause", f.Cause)
-}
 
 func (v *visit) inboxFilter() wire.InboxFilter {
 	return wire.InboxFilter{Flow: v.value("flow"), Kind: domain.Kind(v.value("kind")), Step: v.value("step"), Backend: v.value("backend"), Cause: v.value("cause")}
@@ -91,8 +92,15 @@ func (c *Console) entries(v *visit) error {
 	page := entriesPage{Causes: causes}
 	if err == nil && len(causes) > 0 { // the counts say at once what a search would take long not to find
 		var list wire.List[wire.Entry]
-		list, err = c.service.Inbox(v.ctx(), v.inboxFilter(), v.paging())
+		filter := v.inboxFilter()
+		if len(causes) == 1 {
+			filter = causes[0].filter() // which an index serves, however rare the cause
+		}
+		list, err = c.service.Inbox(v.ctx(), filter, v.paging())
 		page.Entries, page.Pager = list.Items, v.pager(list.Next)
+		for i, entry := range page.Entries { // the cause stands above the table, so a row needs only what is its own
+			page.Entries[i].Cause = strings.TrimPrefix(entry.Cause, filter.Cause+": ")
+		}
 	}
 	if err != nil {
 		return err

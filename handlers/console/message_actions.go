@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -20,6 +21,7 @@ func (c *Console) messageActions() []action {
 		{path + "/resolve", c.aboutMessage(askResolve), onMessage(c, c.service.Resolve, resolution)},
 		{path + "/discard", c.aboutMessage(askDiscard), onMessage(c, c.service.Discard, justReason)},
 		{path + "/cancel", c.aboutMessage(askCancel), onMessage(c, c.service.Cancel, justReason)},
+		{path + "/erase", c.aboutMessage(askErase), onMessage(c, c.service.Erase, justReason)},
 	}
 }
 
@@ -68,8 +70,9 @@ func (c *Console) aboutMessage(ask func(*wire.MessageDetail) question) func(*vis
 		}
 		q := ask(m)
 		q.Seen, q.Back = seenOf(m), messageAddress(m.Number)
-		if q.Subject = fmt.Sprintf("It is %s, in flow %s", m.State, m.Flow); m.Entry != nil {
-			q.Subject += ": " + m.Entry.Cause
+		q.Subject = fmt.Sprintf("Flow %s, group %s, id %s: %s", m.Flow, cmp.Or(m.Group, "none"), cmp.Or(m.ID, "none"), m.State)
+		if m.Entry != nil {
+			q.Quote = m.Entry.Cause
 		}
 		return q, nil
 	}
@@ -113,6 +116,13 @@ func askCancel(m *wire.MessageDetail) question {
 	return question{
 		Title: fmt.Sprintf("Cancel message %d?", m.Number), Button: "Cancel the message", Destructive: true,
 		Consequence: "Its finished steps are undone, last first. Steps that have no compensation stay in effect. This cannot be taken back.",
+	}
+}
+
+func askErase(m *wire.MessageDetail) question {
+	return question{
+		Title: fmt.Sprintf("Erase message %d?", m.Number), Button: "Erase", Destructive: true,
+		Consequence: "Its document and replies leave the log for good, and it can no longer be undone. Its events, id and group stay.",
 	}
 }
 

@@ -2,6 +2,7 @@ package console
 
 import (
 	"errors"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,9 +29,15 @@ func (c *Console) messages(v *visit) error {
 		return err
 	}
 	f := projections.MessageFilter{Flow: v.value("flow"), Group: v.value("group"), ID: v.value("id"), State: state, NewestFirst: true}
+	if text := v.value("trace_id"); text != "" {
+		var ok bool
+		if f.TraceID, ok = domain.ParseTraceID(text); !ok {
+			return refuse(http.StatusBadRequest, "%q is not a trace id, which has 32 hexadecimal digits", text)
+		}
+	}
 	list, err := c.service.Messages(v.ctx(), f, v.paging())
 	page := messagesPage{
-		Filter: f, Filtered: f.Flow+f.Group+f.ID+string(state) != "", States: domain.MessageStates(), Messages: list.Items, Pager: v.pager(list.Next),
+		Filter: f, Filtered: f.Flow+f.Group+f.ID+f.TraceID+string(state) != "", States: domain.MessageStates(), Messages: list.Items, Pager: v.pager(list.Next),
 		Flows: items[wire.Flow](&err)(c.service.Flows(v.ctx(), everything)),
 	}
 	if err != nil {
@@ -73,6 +80,9 @@ func (c *Console) search(v *visit) error {
 	readings := []reading{
 		{"With this id", "id", projections.MessageFilter{ID: query}},
 		{"In this group", "group", projections.MessageFilter{Group: query}},
+	}
+	if trace, ok := domain.ParseTraceID(query); ok {
+		readings = append(readings, reading{"In this trace", "trace_id", projections.MessageFilter{TraceID: trace}})
 	}
 	for _, r := range readings {
 		r.filter.NewestFirst = true

@@ -137,7 +137,8 @@ func (s *survey) concerns() (all []concern) {
 		}
 	}
 	for _, pool := range s.pools {
-		if pool.Diagnosis != "" {
+		// With workers to spare, what it waits for is a backend or a limit, not the pool.
+		if pool.Diagnosis != "" && pool.Busy >= pool.Workers {
 			all = append(all, concern{Colour: warn, What: "Calls wait in pool " + pool.Name, Why: pool.Diagnosis, Address: "/pools", Link: "Pools"})
 		}
 	}
