@@ -76,7 +76,8 @@ BEGIN
             cause    text COLLATE "C",
             record   json NOT NULL
         );
-        CREATE INDEX %2$s_by_state ON %1$s (state, number) WHERE state <> 'pending';
+        CREATE INDEX %2$s_by_state ON %1$s (state, number);
+        CREATE INDEX %2$s_by_flow ON %1$s (flow, state, number);
         CREATE INDEX %2$s_in_inbox ON %1$s (opened) WHERE opened IS NOT NULL;
         CREATE INDEX %2$s_by_cause ON %1$s (flow, hashtext(cause), opened) WHERE opened IS NOT NULL$$),
 

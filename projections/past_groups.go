@@ -17,11 +17,22 @@ func (v *Views) pastGroups(ctx context.Context, filter GroupFilter, after domain
 	if err != nil {
 		return nil, err
 	}
-	var found []groupRow
-	overlaid := make(map[domain.GroupKey]bool, len(changed))
+	var (
+		found    []groupRow
+		last     *domain.GroupKey // once a page is full: no group after this one can be on it
+		left     int              // groups that are no longer in the state asked for
+		overlaid = map[domain.GroupKey]bool{}
+	)
+	trim := func() {
+		slices.SortFunc(found, func(a, b groupRow) int { return byName(a.key, b.key) })
+		found = found[:min(len(found), limit)]
+	}
 	for _, g := range changed {
 		key := domain.GroupKey{Flow: g.flow, Name: g.name}
 		if byName(key, after) <= 0 || cmp.Or(filter.Flow, g.flow) != g.flow || cmp.Or(filter.Group, g.name) != g.name {
+			continue
+		}
+		if last != nil && byName(key, *last) > 0 {
 			continue
 		}
 		overlaid[key] = true
@@ -29,18 +40,20 @@ func (v *Views) pastGroups(ctx context.Context, filter GroupFilter, after domain
 		if err != nil {
 			return nil, err
 		}
-		if cmp.Or(filter.State, line.state) == line.state {
-			found = append(found, groupRow{key: key, groupLine: line})
+		if cmp.Or(filter.State, line.state) != line.state {
+			left++
+		} else if found = append(found, groupRow{key: key, groupLine: line}); len(found) == 2*limit {
+			trim()
+			last = new(found[limit-1].key)
 		}
 	}
 	// Each group that has left the state asked for may hide one row of the mark.
-	marked, err := v.markedGroups(ctx, filter, after, mark, limit+len(overlaid)-len(found))
+	marked, err := v.markedGroups(ctx, filter, after, mark, limit+left)
 	if err != nil {
 		return nil, err
 	}
 	found = append(found, slices.DeleteFunc(marked, func(g groupRow) bool { return overlaid[g.key] })...)
-	slices.SortFunc(found, func(a, b groupRow) int { return byName(a.key, b.key) })
-	found = found[:min(len(found), limit)]
+	trim()
 	for i := range found {
 		if found[i].spent > 0 {
 			if found[i].spentValues, err = v.spentValues(ctx, found[i].key, position); err != nil {
