@@ -73,13 +73,14 @@ func (o *observer) open(ctx context.Context, options node.Options) (hub *node.No
 	running := func() *engine.Engine { return hub.Engine() } // not asked before the node runs
 	options.EngineTelemetry = engine.Telemetry{Sampler: o.sampler, Calls: o.logs.Calls}
 	options.APITelemetry = api.Telemetry{Senders: o.logs.Senders, Metrics: metrics.Handler(metrics.Sources{Engine: running, Traces: o.exporter})}
-	if o.exporter != nil {
-		options.Duties = append(options.Duties, node.Duty{Name: "trace export", Run: o.exportTraces})
-	}
+	options.Duties = append(options.Duties, node.Duty{Name: "trace export", Run: o.exportTraces})
 	return node.Open(ctx, options)
 }
 
 func (o *observer) exportTraces(ctx context.Context, post node.Post) error {
+	if o.exporter == nil {
+		return traces.Shelve(ctx, post.Log)
+	}
 	versions := func(key domain.PlanKey) (*config.Flow, error) {
 		_, flow, err := post.Engine.Version(key)
 		return flow, err

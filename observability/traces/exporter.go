@@ -91,6 +91,9 @@ func (x *Exporter) Run(ctx context.Context, log *outbox.Log, versions Versions, 
 	})
 }
 
+// Shelve is for a hub whose tracing is off: spans that were never exported then hold up no archiving.
+func Shelve(ctx context.Context, log *outbox.Log) error { return log.Shelve(ctx, cursorName) }
+
 // flush reports whether nothing is left waiting, and tells when the collector goes and comes back.
 func (x *Exporter) flush(ctx context.Context) bool {
 	if len(x.collector.waiting) == 0 {

@@ -55,7 +55,7 @@ func checkIdle(ctx context.Context, db querier, f file) (erased int, err error) 
 		             (SELECT min(number) FROM millrace.waiting, unnest(numbers) AS number WHERE block <= $1 / $2 AND number <= $1)),
 		       (`+unfinishedErasures+` LIMIT 1),
 		       (SELECT name FROM (SELECT 'the projections have' AS name, position FROM millrace.snapshot
-		                          UNION ALL SELECT 'the follower ' || name || ' has', position FROM millrace.cursors) reader
+		                          UNION ALL SELECT 'the follower ' || name || ' has', position FROM millrace.cursors WHERE NOT dormant) reader
 		        WHERE position < greatest($1, (SELECT max(position + 0) FROM millrace.events
 		                                       WHERE position > $1 AND message BETWEEN $3 AND $1 AND message <> position AND type <> 'message.duplicate'))
 		        ORDER BY position LIMIT 1),

@@ -76,3 +76,32 @@ func TestASpanThatIsRefusedForGoodBlocksNoOther(t *testing.T) {
 		})
 	})
 }
+
+func TestTracingThatIsOffHoldsUpNoArchive(t *testing.T) {
+	t.Parallel()
+	r := newReceiver(t, "grpc")
+	r.answer.Store(uint32(codes.Unavailable))
+	hub := hubtest.New(t, notes(hubtest.NewBackend(t, nil)))
+	hub.Database += "&millrace.partition_size=100"
+	hub.Env = r.env
+	hub.Start()
+	for _, note := range numbered(40) {
+		hub.AwaitState(hub.Send("notes", note), domain.Completed)
+	}
+	archive := func() string {
+		return hubtest.Run(t, hubtest.Command(t, "archive", "--database", hub.Database, "--before", "2999-01-01", "--to", hub.Folder)).Stdout
+	}
+	hubtest.WantText(t, archive(), "Nothing was archived", "follower traces")
+
+	hub.Kill()
+	hub.Env = nil
+	hub.Start()
+	meanwhile := hub.AwaitState(hub.Send("notes", `{"id": "meanwhile", "text": "a"}`), domain.Completed)
+	hubtest.Eventually(t, "the first partition is archived", func() bool { return strings.Contains(archive(), "Positions 1 to 99") })
+
+	hub.Stop()
+	r.answer.Store(uint32(codes.OK))
+	hub.Env = r.env
+	hub.Start()
+	r.await(meanwhile.TraceID, "process notes", 1).checkTree(t, "")
+}
