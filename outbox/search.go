@@ -115,10 +115,7 @@ func scanRecords(rows pgx.Rows) ([]domain.Record, error) {
 
 // WithBodies returns copies of the first records, with their bodies: as many as fit in a bounded size, and at least one.
 func (l *Log) WithBodies(ctx context.Context, records []domain.Record) ([]domain.Record, error) {
-	positions := make([]int64, len(records))
-	for i := range records {
-		positions[i] = int64(records[i].Position)
-	}
+	positions := positionsOf(records)
 	// octet_length does not fetch a body that is stored apart.
 	rows, _ := l.pool.Query(ctx, `
 		SELECT body FROM (

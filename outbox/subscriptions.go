@@ -1,8 +1,10 @@
 package outbox
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -96,11 +98,45 @@ func (s Subscriber) Sending(ctx context.Context, last domain.Position) error {
 	return s.failed("begin a batch of", err)
 }
 
-// Failed records why a delivery did not get through.
-func (s Subscriber) Failed(ctx context.Context, why Setback) error {
-	_, err := s.log.pool.Exec(ctx, `UPDATE millrace.subscriptions SET cause = $2, fix = $3, reply = $4 WHERE name = $1`,
-		s.name, why.Cause, why.Fix, why.Reply[:min(len(why.Reply), replyKept)])
+// Failed records why a delivery did not get through. The reply may quote the
+// events that were sent, so it is not kept if one of them has been erased.
+func (s Subscriber) Failed(ctx context.Context, why Setback, sent ...domain.Record) error {
+	err := pgx.BeginTxFunc(ctx, s.log.pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
+		_, err := tx.Exec(ctx, `UPDATE millrace.subscriptions SET cause = $2, fix = $3, reply = $4 WHERE name = $1`,
+			s.name, why.Cause, why.Fix, why.Reply[:min(len(why.Reply), replyKept)])
+		if err != nil {
+			return err
+		}
+		// Now that the row is locked, an erasure either shows here or will clear the reply itself.
+		_, err = tx.Exec(ctx, `
+			UPDATE millrace.subscriptions SET reply = NULL
+			WHERE name = $1 AND EXISTS (SELECT FROM millrace.erased WHERE position = ANY ($2))`, s.name, positionsOf(sent))
+		return err
+	})
 	return s.failed("record a failure of", err)
+}
+
+// WithoutErasedHeaders takes out of records, in place, the kept headers that have been erased since they were read.
+func (l *Log) WithoutErasedHeaders(ctx context.Context, records []domain.Record) error {
+	if !slices.ContainsFunc(records, func(r domain.Record) bool { return bytes.Contains(r.Data, []byte(`"headers":{"`)) }) {
+		return nil
+	}
+	rows, _ := l.pool.Query(ctx, `
+		SELECT place - 1, (SELECT data::text FROM millrace.events WHERE position = at)
+		FROM unnest($1::bigint[]) WITH ORDINALITY wanted (at, place) JOIN millrace.erased x ON x.position = at
+		WHERE headers_digest IS NOT NULL`, positionsOf(records))
+	var (
+		place int
+		data  string
+	)
+	_, err := pgx.ForEachRow(rows, []any{&place, &data}, func() error {
+		records[place].Data = []byte(data)
+		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("look for erasures from event %d on: %w", records[0].Position, err)
+	}
+	return nil
 }
 
 // Delivered moves the cursor within a page, so that a crash repeats one delivery at most.
@@ -116,4 +152,12 @@ func (s Subscriber) failed(action string, err error) error {
 		return nil
 	}
 	return fmt.Errorf("%s subscription %s: %w", action, s.name, err)
+}
+
+func positionsOf(records []domain.Record) []int64 {
+	positions := make([]int64, len(records))
+	for i := range records {
+		positions[i] = int64(records[i].Position)
+	}
+	return positions
 }

@@ -34,14 +34,14 @@ type setback struct {
 func (p *publisher) deliver(ctx context.Context, records []domain.Record) ([]domain.Record, error) {
 	var (
 		pause, asked time.Duration
-		reported     string
+		reported     bool
 	)
 	for {
 		probe, err := p.awaitTurn(ctx, max(pause, asked))
 		if err != nil {
 			return nil, err
 		}
-		// Anew for each attempt, so that a body erased meanwhile is not sent.
+		// Anew for each attempt, so that content erased meanwhile is not sent.
 		batch, err := p.begin(ctx, records)
 		if err != nil {
 			return nil, err
@@ -58,15 +58,13 @@ func (p *publisher) deliver(ctx context.Context, records []domain.Record) ([]dom
 			return nil, ctx.Err()
 		}
 		failed.Cause = domain.MakeStorable(fmt.Sprintf("Event %d is not delivered yet. %s", batch[0].Position, strings.TrimSuffix(failed.Cause, ".")))
-		if reported == "" {
+		if !reported {
 			slog.Warn("subscription is retrying", "subscription", p.name, "backend", p.Backend, "cause", failed.Cause, "fix", failed.Fix)
 		}
-		if failed.Cause != reported {
-			if err := p.progress.Failed(ctx, failed.Setback); err != nil {
-				return nil, err
-			}
+		if err := p.progress.Failed(ctx, failed.Setback, batch...); err != nil {
+			return nil, err
 		}
-		reported, pause, asked = failed.Cause, min(max(2*pause, failed.backoff), failed.longest), failed.retryAfter
+		reported, pause, asked = true, min(max(2*pause, failed.backoff), failed.longest), failed.retryAfter
 	}
 }
 

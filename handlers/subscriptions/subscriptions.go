@@ -112,6 +112,9 @@ func (p *publisher) begin(ctx context.Context, records []domain.Record) (batch [
 	if later := slices.IndexFunc(batch, func(r domain.Record) bool { return r.Position > p.sending }); later > 0 {
 		batch = batch[:later]
 	}
+	if err := p.log.WithoutErasedHeaders(ctx, batch); err != nil {
+		return nil, err
+	}
 	if p.Bodies {
 		if batch, err = p.log.WithBodies(ctx, batch); err != nil {
 			return nil, err

@@ -97,6 +97,8 @@ func removeContent(ctx context.Context, tx pgx.Tx, erasure domain.Position, posi
 	if err != nil {
 		return err
 	}
+	// A subscriber's refusal may quote what it was sent. Its next attempt records a fresh one.
+	batch.Queue(`UPDATE millrace.subscriptions SET reply = NULL`)
 	return tx.SendBatch(ctx, batch).Close()
 }
 

@@ -2,6 +2,7 @@ package feed
 
 import (
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -26,6 +27,27 @@ func TestABodyErasedDuringAnOutageIsNotDelivered(t *testing.T) {
 	underWay := len(sink.Calls()) // the next call may have been made ready before the erasure
 	if later := sink.AwaitCalls(underWay + 2)[underWay+1]; strings.Contains(later.Body, "confidential") {
 		t.Errorf("a later attempt holds the document: %s", later.Body)
+	}
+}
+
+func TestABlockedSubscriptionKeepsNothingThatIsErased(t *testing.T) {
+	t.Parallel()
+	sink := hubtest.NewBackend(t, func(w http.ResponseWriter, _ *http.Request, call hubtest.Call) {
+		hubtest.Reply(w, http.StatusBadRequest, strings.Join(regexp.MustCompile(`confidential \w+`).FindAllString(call.Body, -1), ", "))
+	})
+	config := strings.Replace(twoFlows(t), "returns: {", "returns: {keep_headers: [X-Buyer], ", 1)
+	hub := hubtest.Start(t, subscribed(config, sink.URL)+"  documents: {backend: sink, types: [message.accepted], bodies: true}\n")
+	number := hub.Send("returns", `{"id": 1, "name": "confidential document"}`, "X-Buyer", "confidential header")
+	hub.AwaitCompleted("returns", 1)
+	hubtest.WantText(t, awaitState(hub, "documents", wire.SubscriptionRetrying, "400").Cause, "confidential document", "confidential header")
+
+	hub.Act(hubtest.MessagePath(number, "/erase"), "")
+	if cause := awaitState(hub, "documents", wire.SubscriptionRetrying, "400").Cause; strings.Contains(cause, "confidential") {
+		t.Errorf("the refusal still quotes the message: %s", cause)
+	}
+	underWay := len(sink.Calls())
+	if later := sink.AwaitCalls(underWay + 2)[underWay+1]; strings.Contains(later.Body, "confidential") {
+		t.Errorf("a later attempt holds content: %s", later.Body)
 	}
 }
 
