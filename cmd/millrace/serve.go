@@ -2,16 +2,19 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"millrace/handlers/console"
 	"millrace/handlers/node"
+	"millrace/internal/config"
 )
 
 type serveFlags struct {
@@ -104,9 +107,24 @@ func reloadOn(ctx context.Context, hangups <-chan os.Signal, flags *serveFlags, 
 			err = hub.Reload(cfg)
 		}
 		if err != nil {
-			slog.Error("the new configuration is refused, and the old one stays", "error", err)
+			logRefusal(err)
 		} else {
 			slog.Info("configuration reloaded")
 		}
 	}
+}
+
+// logRefusal gives each mistake a line, since a log escapes line breaks.
+func logRefusal(err error) {
+	const refused = "the new configuration is refused, and the old one stays"
+	mistakes, listed := errors.AsType[config.Mistakes](err)
+	if !listed {
+		slog.Error(refused, "error", err)
+		return
+	}
+	for _, mistake := range mistakes {
+		problem, _, _ := strings.Cut(mistake.String(), "\n  fix: ")
+		slog.Error("mistake in the configuration", "error", problem, "fix", mistake.Fix)
+	}
+	slog.Error(refused, "mistakes", len(mistakes))
 }

@@ -129,6 +129,17 @@ func TestInvalidConfigurationIsRefusedAndTheOldOneStays(t *testing.T) {
 	}
 }
 
+func TestARefusedReloadLogsALineForEachMistake(t *testing.T) {
+	t.Parallel()
+	good := versioned(hubtest.NewBackend(t, nil).URL, "v1")
+	hub := hubtest.Start(t, good)
+	hub.Reload(good + "    colour: red\n    flavour: mint\n")
+	if log := hub.Output(); strings.Count(log, "mistake in the configuration") != 2 || strings.Contains(log, `\n`) {
+		t.Errorf("two mistakes are logged as:\n%s", log)
+	}
+	hubtest.WantText(t, hub.Output(), "millrace.yaml:", "colour", "flavour", "fix=")
+}
+
 func TestFlowOrBackendWithWorkCannotBeRemoved(t *testing.T) {
 	t.Parallel()
 	erp := hubtest.NewBackend(t, func(w http.ResponseWriter, _ *http.Request, call hubtest.Call) {
