@@ -1,16 +1,19 @@
 package observability
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/goccy/go-yaml"
+	"github.com/prometheus/common/model"
 
 	"millrace/domain"
 	"millrace/internal/hubtest"
@@ -133,13 +136,30 @@ func TestEveryMetricThatIsNamedExists(t *testing.T) {
 	}
 }
 
-func TestPrometheusAcceptsTheAlertRules(t *testing.T) {
+func TestTheAlertRulesHaveTheFormOfARuleFile(t *testing.T) {
 	t.Parallel()
-	promtool, err := exec.LookPath("promtool")
+	text, err := os.ReadFile(alertRules)
 	if err != nil {
-		t.Skip("promtool is not installed")
+		t.Fatal(err)
 	}
-	if output, err := exec.Command(promtool, "check", "rules", alertRules).CombinedOutput(); err != nil {
-		t.Errorf("%v: %s", err, output)
+	var file struct {
+		Groups []struct {
+			Name  string
+			Rules []struct {
+				Alert, Expr, For    string
+				Labels, Annotations map[string]string
+			}
+		}
+	}
+	if err := yaml.UnmarshalWithOptions(text, &file, yaml.Strict()); err != nil || len(file.Groups) == 0 {
+		t.Fatalf("no group of rules can be read: %v", err)
+	}
+	for _, group := range file.Groups {
+		for _, rule := range group.Rules {
+			_, err := model.ParseDuration(cmp.Or(rule.For, "0"))
+			if err != nil || rule.Alert == "" || rule.Expr == "" || rule.Labels["severity"] == "" || rule.Annotations["summary"] == "" {
+				t.Errorf("a rule of %s is incomplete (%v): %+v", group.Name, err, rule)
+			}
+		}
 	}
 }
