@@ -188,3 +188,41 @@ func TestAGroupKeepsItsPlaceThroughAnArchiveAndARebuild(t *testing.T) {
 	}
 	s.verifies("--archive", moved)
 }
+
+func TestAsOfAnArchivedPositionOutlastsARebuild(t *testing.T) {
+	t.Parallel()
+	s := startSmallShop(t)
+	failed := s.AwaitState(s.Send("orders", order("held", "private, refuse")), domain.Failed)
+	then := fmt.Sprint("?as_of=", failed.Events[len(failed.Events)-1].Position)
+	s.Act(hubtest.MessagePath(failed.Number, "/discard"), "")
+	s.Act(hubtest.MessagePath(failed.Number, "/erase"), "")
+	lists := func() (shown string) {
+		for _, list := range []string{"inbox", "inbox/causes", "groups", "backends"} {
+			response := s.Do(http.MethodGet, "/v1/"+list+then, "")
+			if response.Status != http.StatusOK || strings.Contains(string(response.Body), "private") {
+				t.Fatalf("%s answers %d: %s", list, response.Status, response.Body)
+			}
+			shown += string(response.Body)
+		}
+		return shown
+	}
+	want := lists()
+	hubtest.WantText(t, want, `"id":"held"`, `"blocked"`)
+	s.fill("a", 40)
+	s.AwaitCompleted("orders", 40)
+	run(t, 0, s.archive(future), "Positions 1 to 99")
+	if got := lists(); got != want {
+		t.Errorf("after the archive:\n%s\nwant:\n%s", got, want)
+	}
+	s.Stop()
+	conn := s.connect()
+	execute(t, conn, `TRUNCATE millrace.past_entries, millrace.journal, millrace.past_backends`)
+	run(t, 0, []string{"rebuild", "--database", s.Database})
+	s.Start()
+	if got := lists(); got != want {
+		t.Errorf("after the rebuild:\n%s\nwant:\n%s", got, want)
+	}
+	if found := holders(t, conn, "private"); found != nil {
+		t.Errorf("the rebuild has brought content back to %v", found)
+	}
+}
