@@ -33,7 +33,7 @@ func BenchmarkPages(b *testing.B) {
 	}
 	rare := h.Post("failing", `{"nr": 0}`)
 	hubtest.Decode[wire.Problem](b, rare, http.StatusConflict)
-	hubtest.AwaitItem(h, "/v1/inbox/causes", func(c wire.Cause) bool { return c.Count == 1 })
+	hubtest.AwaitItem(h, "/v1/flows", func(f wire.Flow) bool { return f.Conflicts == 1 })
 	for _, path := range []string{
 		"/", "/inbox", "/inbox/entries", "/inbox/entries?kind=expression", "/inbox/entries?kind=conflict", "/inbox/retry?kind=expression",
 		"/messages", "/messages?state=pending", "/messages?state=failed", "/messages?state=completed", "/messages?state=failed&flow=waiting",
