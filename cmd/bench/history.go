@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// history measures a hub with a million finished messages, and with ten million.
+// history measures a hub with a million finished messages, and with ten million. The soak makes most of those.
 func history(l *lab) {
 	s := newSink(0)
 	defer s.close()
@@ -46,6 +46,7 @@ func history(l *lab) {
 			l.target(name+"rebuild", rebuilt >= 150_000, "150,000", "%.0f events/s", rebuilt)
 			report(name+"verify", "%.0f events/s", perSecond(events, timed(func() { l.run("verify", "--database", l.url("bench")) })))
 			h.restart()
+			h.soak(func(count int) { deliver("bench", count) })
 		}
 	}
 }

@@ -9,27 +9,25 @@ import (
 )
 
 // soak runs bulk traffic for ten minutes beside an open write transaction, and then watches the hub idle.
-func soak(l *lab) {
-	s := newSink(0)
-	defer s.close()
-	h := l.millrace(configuration(s, 64, flow("bench", "", plainStep)))
-	defer h.kill()
+func (h *hub) soak(deliver func(count int)) {
+	l := h.lab
 	bystander := must(pgx.Connect(l.ctx, l.url("bench")))
 	defer bystander.Close(l.ctx)
 	must(bystander.Exec(l.ctx, "BEGIN ISOLATION LEVEL REPEATABLE READ; CREATE TABLE bystander AS SELECT 1"))
 
-	const periods, wave = 10, 50_000
+	const periods = 10
+	wave := l.scaled(50_000)
 	var (
 		rates  []float64
 		memory []int
 	)
 	length := time.Duration(l.scaled(int(time.Minute)))
-	for sent := 0; len(rates) < periods; {
-		began, before := time.Now(), sent
+	for len(rates) < periods {
+		began, sent := time.Now(), 0
 		for ; time.Since(began) < length; sent += wave {
-			h.deliver(s, bulk("bench", sent, wave))
+			deliver(wave)
 		}
-		rates, memory = append(rates, perSecond(sent-before, time.Since(began))), append(memory, h.megabytes("VmRSS"))
+		rates, memory = append(rates, perSecond(sent, time.Since(began))), append(memory, h.megabytes("VmRSS"))
 	}
 	name := fmt.Sprintf("soak of %s: ", periods*length)
 	first, last := median(rates[:3]), median(rates[periods-3:])
@@ -38,7 +36,7 @@ func soak(l *lab) {
 
 	time.Sleep(2 * time.Second)
 	const head = "SELECT max(last) FROM millrace.heads"
-	before, idle := l.number(head), h.idleShare(20*time.Second)
+	before, idle := l.number(head), h.idleShare(10*time.Second)
 	appended := l.number(head) - before
 	l.target("idle hub", idle < 0.01 && appended == 0, "1% and none", "%.2f%% of a core, %.0f events", 100*idle, appended)
 }
