@@ -37,7 +37,7 @@ func history(l *lab) {
 			fmt.Sprintf("/v1/messages?id=m-%d", size/2), fmt.Sprintf("/v1/messages?cursor=%d", size), "/v1/messages?state=completed",
 			"/v1/messages?state=pending", "/v1/messages?state=failed", "/v1/messages?group=g-7&state=pending", "/v1/messages/3",
 			fmt.Sprintf("/v1/events?after=%d", size), "/v1/events?type=backend.halted")
-		past := fmt.Sprintf("?as_of=%d", 2*size+99_000)
+		past := fmt.Sprintf("?as_of=%d", 2*size)
 		h.slowest(name+"slowest as_of", 2*time.Second, "/v1/inbox"+past, "/v1/groups"+past, "/v1/backends"+past)
 		report(name+"disk", "%.0f B a message", l.number("SELECT pg_database_size('bench')")/float64(sent))
 		if size == l.scaled(1_000_000) {
