@@ -58,7 +58,7 @@ func (v *Views) Causes(ctx context.Context, filter InboxFilter, limit int) (Page
 		return Page[Cause]{}, fmt.Errorf("group the inbox: %w", err)
 	}
 	c, sql := v.causesStatement(filter, limit)
-	causes, err := pgx.CollectRows(c.query(ctx, v.pool, sql), func(row pgx.CollectableRow) (Cause, error) {
+	causes, err := collect(ctx, v.pool, c, sql, func(row pgx.CollectableRow) (Cause, error) {
 		var (
 			cause  Cause
 			text   string

@@ -81,7 +81,7 @@ func (v *Views) presentGroups(ctx context.Context, filter GroupFilter, after dom
 	}
 	sql := `SELECT flow, name, state, pending, coalesce(blocked_by, 0), coalesce(before, ''), record FROM millrace.groups` +
 		c.where() + ` ORDER BY flow, name LIMIT ` + c.parameter(limit)
-	return pgx.CollectRows(c.query(ctx, v.pool, sql), func(row pgx.CollectableRow) (g groupRow, err error) {
+	return collect(ctx, v.pool, c, sql, func(row pgx.CollectableRow) (g groupRow, err error) {
 		var record domain.GroupRecord
 		err = row.Scan(&g.key.Flow, &g.key.Name, &g.state, &g.pending, &g.blockedBy, &g.before, &record)
 		g.next, g.spentValues = record.Next, record.Spent

@@ -111,7 +111,7 @@ func (v *Views) Inbox(ctx context.Context, filter InboxFilter, paging Paging) (P
 			WHERE position = evidence)
 		FROM (SELECT * FROM ` + inbox + c.where() + ` ORDER BY opened LIMIT ` + c.parameter(paging.Limit+1) + `) page
 		ORDER BY opened`
-	entries, err := pgx.CollectRows(c.query(ctx, v.pool, sql), func(row pgx.CollectableRow) (Entry, error) {
+	entries, err := collect(ctx, v.pool, c, sql, func(row pgx.CollectableRow) (Entry, error) {
 		var (
 			e      Entry
 			record entryRecord

@@ -41,10 +41,15 @@ func (v *Views) Messages(ctx context.Context, filter MessageFilter, paging Pagin
 	if err != nil {
 		return Page[Message]{}, fmt.Errorf("list messages: %w", err)
 	}
-	var c conditions
+	c := new(conditions)
 	after, upTo := filter.span(after, position)
-	sql := filter.statement(&c, after, upTo, paging.Limit+1)
-	messages, err := pgx.CollectRows(c.query(ctx, v.pool, sql), func(row pgx.CollectableRow) (Message, error) {
+	if !filter.NewestFirst && filter.hidesInBacklog() {
+		if upTo, err = v.pastSomeBacklog(ctx, filter.Flow, after, upTo); err != nil {
+			return Page[Message]{}, fmt.Errorf("list messages: %w", err)
+		}
+	}
+	sql := filter.statement(c, after, upTo, paging.Limit+1)
+	messages, err := collect(ctx, v.pool, c, sql, func(row pgx.CollectableRow) (Message, error) {
 		var (
 			m       Message
 			arrival domain.Arrival
@@ -58,8 +63,12 @@ func (v *Views) Messages(ctx context.Context, filter MessageFilter, paging Pagin
 		return Page[Message]{}, fmt.Errorf("list messages: %w", err)
 	}
 	page := PageOf(messages, position, paging.Limit, func(m Message) string { return strconv.FormatInt(int64(m.Number), 10) })
-	if filter.NewestFirst && page.Next == "" && after > 0 {
+	switch {
+	case page.Next != "":
+	case filter.NewestFirst && after > 0:
 		page.Next = strconv.FormatInt(after+1, 10)
+	case !filter.NewestFirst && upTo < position:
+		page.Next = strconv.FormatInt(int64(upTo), 10)
 	}
 	return filter.withoutStrangers(page), nil
 }
@@ -67,6 +76,21 @@ func (v *Views) Messages(ctx context.Context, filter MessageFilter, paging Pagin
 // completedWindow is how much of the log one page looks through for the newest completed
 // messages, which no index tells from a backlog. Such a page may be short, and still have a next.
 const completedWindow = 10_000
+
+func (f MessageFilter) hidesInBacklog() bool {
+	return f.State == domain.Completed && f.Group == "" && f.ID == "" && f.TraceID == ""
+}
+
+// pastSomeBacklog ends a page of the oldest completed messages once it has passed about completedWindow waiting ones.
+func (v *Views) pastSomeBacklog(ctx context.Context, flow string, after int64, upTo domain.Position) (domain.Position, error) {
+	err := v.pool.QueryRow(ctx, `
+		SELECT least($3::bigint, (
+			SELECT (block + 1) * $4::bigint FROM (
+				SELECT block, sum(cardinality(numbers)) OVER (ORDER BY block) AS passed FROM millrace.waiting
+				WHERE block >= $2 / $4::bigint AND $1 IN ('', flow)) blocks
+			WHERE passed > $5 LIMIT 1))`, flow, after, upTo, domain.BlockSize, completedWindow).Scan(&upTo)
+	return upTo, err
+}
 
 // span is the numbers that a page is taken from.
 func (f MessageFilter) span(cursor int64, position domain.Position) (after int64, upTo domain.Position) {
@@ -76,7 +100,7 @@ func (f MessageFilter) span(cursor int64, position domain.Position) (after int64
 	if upTo = position; cursor != 0 {
 		upTo = min(position, domain.Position(cursor-1))
 	}
-	if f.State == domain.Completed && f.Group == "" && f.ID == "" && f.TraceID == "" {
+	if f.hidesInBacklog() {
 		after = max(0, int64(upTo)-completedWindow)
 	}
 	return after, upTo

@@ -79,7 +79,7 @@ func (v *Views) markedGroups(ctx context.Context, filter GroupFilter, after doma
 			SELECT mark, state, line FROM millrace.past_groups
 			WHERE flow = g.flow AND name = g.name AND ` + byThen + ` ORDER BY mark DESC LIMIT 1) latest` +
 		c.where() + ` ORDER BY flow, name LIMIT ` + c.parameter(limit)
-	return pgx.CollectRows(c.query(ctx, v.pool, sql), func(row pgx.CollectableRow) (g groupRow, err error) {
+	return collect(ctx, v.pool, c, sql, func(row pgx.CollectableRow) (g groupRow, err error) {
 		var line []byte
 		if err = row.Scan(&g.key.Flow, &g.key.Name, &line); err == nil {
 			g.groupLine, err = unpackLine(line)

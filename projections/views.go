@@ -98,10 +98,20 @@ func (c *conditions) equal(column, value string) {
 
 func (c *conditions) where() string { return " WHERE " + strings.Join(c.clauses, " AND ") }
 
-// query plans the statement for its values, since one filter may match a row and another a million.
-func (c *conditions) query(ctx context.Context, db querier, sql string) pgx.Rows {
-	rows, _ := db.Query(ctx, sql, append([]any{pgx.QueryExecModeCacheDescribe}, c.values...)...)
-	return rows
+// collect runs a list's statement, planned for its values: one filter may match
+// a row and another a million. A page should walk an index and stop, but just
+// after a burst the statistics say that reading and sorting everything is cheaper.
+func collect[T any](ctx context.Context, pool *pgxpool.Pool, c *conditions, sql string, scan pgx.RowToFunc[T]) (items []T, err error) {
+	batch := new(pgx.Batch) // one transaction, which the settings last for
+	batch.Queue(`
+		SELECT set_config('plan_cache_mode', 'force_custom_plan', true), set_config('jit', 'off', true),
+		       set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true)`)
+	batch.Queue(sql, c.values...).Query(func(rows pgx.Rows) error {
+		items, err = pgx.CollectRows(rows, scan)
+		return err
+	})
+	err = pool.SendBatch(ctx, batch).Close()
+	return items, err
 }
 
 func (v *Views) position(ctx context.Context) (position domain.Position, err error) {
