@@ -85,7 +85,7 @@ func (a Retry) decide(d *draft, by Actor) error {
 		retried.Rerun = d.rerun(edited)
 	}
 	if entry.Kind == KindLate || entry.Kind == KindConflict {
-		if first := d.state.messages[entry.With]; first != nil && (first.Place == Arrived || first.Place == Parked) {
+		if first := d.state.messages.get(entry.With); first != nil && (first.Place == Arrived || first.Place == Parked) {
 			return refuse("message %d would overtake message %d, which has the same id and is still parked: wait for that one, or cancel it", m.Number, first.Number)
 		}
 		retried.Route = RouteQueue

@@ -49,7 +49,7 @@ func (a Configure) decide(s *State, _ Actor, _ Time) ([]Event, error) {
 // stranded names the unfinished work that needs a flow or backend which a configuration lacks.
 func (s *State) stranded(config *ConfigApplied) []string {
 	work := map[string][]Number{}
-	for _, m := range s.messages {
+	for m := range s.messages.all {
 		missing := missingFrom(s.PlanOf(m), m.group.Key.Flow, config.Flows[m.group.Key.Flow] != nil, func(backend string) bool {
 			return slices.Contains(config.Backends, backend)
 		})

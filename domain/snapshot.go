@@ -169,7 +169,7 @@ func (r *Restorer) State() *State {
 	slices.SortFunc(r.messages, func(a, b *Message) int { return cmp.Compare(a.Turn, b.Turn) })
 	var counted Counts // the snapshot has the flows' counts already
 	for _, m := range r.messages {
-		r.state.messages[m.Number] = m
+		r.state.messages.put(m)
 		m.group.stand(m)
 		m.group.count(m, &counted, +1)
 		if m.Active {

@@ -49,7 +49,7 @@ type State struct {
 	plans    map[PlanKey]*Plan
 	counts   map[string]*Counts
 	groups   map[GroupKey]*Group
-	messages map[Number]*Message
+	messages shelves
 	changed  changeSet
 }
 
@@ -60,15 +60,15 @@ func NewState() *State {
 		plans:    map[PlanKey]*Plan{},
 		counts:   map[string]*Counts{},
 		groups:   map[GroupKey]*Group{},
-		messages: map[Number]*Message{},
+		messages: shelves{},
 	}
 }
 
 // Message returns an unfinished message, or nil.
-func (s *State) Message(number Number) *Message { return s.messages[number] }
+func (s *State) Message(number Number) *Message { return s.messages.get(number) }
 
 // Messages yields every unfinished message, in no order.
-func (s *State) Messages() iter.Seq[*Message] { return maps.Values(s.messages) }
+func (s *State) Messages() iter.Seq[*Message] { return s.messages.all }
 
 // Group returns a group if it is in memory, or nil.
 func (s *State) Group(key GroupKey) *Group { return s.groups[key] }
@@ -127,7 +127,7 @@ func (s *State) applyToMessage(e *Event) (*Group, error) {
 		counts.Duplicates++
 		return nil, nil
 	}
-	m := s.messages[e.Message]
+	m := s.messages.get(e.Message)
 	if m == nil {
 		var err error
 		if m, err = s.admit(e, counts); err != nil {
@@ -145,7 +145,7 @@ func (s *State) applyToMessage(e *Event) (*Group, error) {
 		s.changed.message(next)
 	}
 	if m.State.Ended() {
-		delete(s.messages, m.Number)
+		s.messages.remove(m.Number)
 		if g.Key.Solo != 0 {
 			delete(s.groups, g.Key)
 		}
@@ -173,7 +173,7 @@ func (s *State) admit(e *Event, counts *Counts) (*Message, error) {
 	}
 	m.group = s.Adopt(KeyOf(e), GroupRecord{})
 	m.group.count(m, counts, +1)
-	s.messages[m.Number] = m
+	s.messages.put(m)
 	return m, nil
 }
 

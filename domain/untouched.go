@@ -40,7 +40,7 @@ func (m *Message) block() BlockKey { return BlockKey{m.group.Key.Flow, int64(m.N
 func (s *State) block(key BlockKey) Block {
 	block := Block{BlockKey: key}
 	for number := Number(key.Index * BlockSize); number < Number((key.Index+1)*BlockSize); number++ {
-		m := s.messages[number]
+		m := s.messages.get(number)
 		if m == nil || m.stored != inBlock || m.group.Key.Flow != key.Flow {
 			continue
 		}

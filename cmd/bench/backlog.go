@@ -17,10 +17,18 @@ func backlogOf(l *lab, size int) {
 	defer s.close()
 	h := l.millrace(configuration(s, 64, flow("bench", "", plainStep), flow("held", "", "{name: last, backend: away, path: /last}")))
 	defer h.kill()
-	name, other := fmt.Sprintf("backlog of %d: ", size), l.scaled(100_000)
-	held, alike := bulk("held", 0, size), bulk("bench", 2*other, other/2)
+	name, other := fmt.Sprintf("backlog of %d: ", size), l.scaled(60_000)
+	held, alike := bulk("held", 0, size), bulk("bench", 0, other)
 	held.pad, alike.pad = 2000, 2000
-	before, unhindered := h.deliver(s, bulk("bench", 0, other)), h.deliver(s, alike)
+	unhindered, sent := h.deliver(s, alike), 0
+	rate := func() float64 {
+		l.sql("bench", "CHECKPOINT") // so that writing out what came before is not counted
+		return medianOfThree(func() float64 {
+			sent += other
+			return h.deliver(s, bulk("bench", sent, other))
+		})
+	}
+	before := rate()
 
 	h.act("/v1/backends/away/suspend")
 	report(name+"intake", "%.0f/s", perSecond(size, timed(func() { h.send(held) })))
@@ -29,7 +37,7 @@ func backlogOf(l *lab, size int) {
 	l.target(name+"memory", resident < 500, "500 MB", "%d MB, at its peak %d MB", resident, h.megabytes("VmHWM"))
 	idle := h.idleShare(10 * time.Second)
 	l.target(name+"CPU while waiting", idle < 0.05, "5%", "%.1f%% of a core", 100*idle)
-	beside := h.deliver(s, bulk("bench", other, other))
+	beside := rate()
 	report(name+"another flow", "%.0f/s, %.0f%% of before", beside, 100*beside/before)
 	h.slowest(name+"slowest list", 100*time.Millisecond, "/v1/messages?state=pending", "/v1/messages?state=pending&flow=bench",
 		"/v1/messages?state=completed&flow=held", "/v1/groups?state=running", "/v1/backends", "/v1/pools", "/metrics")

@@ -17,7 +17,8 @@ func history(l *lab) {
 		return h.deliver(s, bulk(flow, sent-count, count))
 	}
 	rate := func() float64 {
-		return median([]float64{deliver("bench", l.scaled(60_000)), deliver("bench", l.scaled(60_000)), deliver("bench", l.scaled(60_000))})
+		l.sql("bench", "CHECKPOINT") // so that writing out what came before is not counted
+		return medianOfThree(func() float64 { return deliver("bench", l.scaled(60_000)) })
 	}
 	empty := rate()
 	report("history: empty hub", "%.0f/s", empty)

@@ -110,11 +110,9 @@ func (h *hub) act(path string) { must(h.request(http.MethodPost, path, nil, http
 
 // timeGet is the median of three reads.
 func (h *hub) timeGet(path string) time.Duration {
-	var times []time.Duration
-	for range 3 {
-		times = append(times, timed(func() { must(h.request(http.MethodGet, path, nil, http.StatusOK)) }))
-	}
-	return median(times)
+	return medianOfThree(func() time.Duration {
+		return timed(func() { must(h.request(http.MethodGet, path, nil, http.StatusOK)) })
+	})
 }
 
 type counts struct {
@@ -151,4 +149,8 @@ func timed(work func()) time.Duration {
 
 func median[T ~int64 | ~float64](values []T) T {
 	return slices.Sorted(slices.Values(values))[len(values)/2]
+}
+
+func medianOfThree[T ~int64 | ~float64](measure func() T) T {
+	return median([]T{measure(), measure(), measure()})
 }

@@ -7,11 +7,11 @@ import (
 	"runtime/metrics"
 )
 
-// Between collections the heap may grow by heapHeadroom, or by a quarter if that is more. Go's
+// Between collections the heap may grow by heapHeadroom, or by a third if that is more. Go's
 // own rule, doubling, collects a small heap too often and lets a large backlog take twice its size.
 const (
 	heapHeadroom     = 80 << 20
-	minGrowthPercent = 25
+	minGrowthPercent = 33
 	smallestHeap     = 4 << 20 // the runtime's own floor, which it also scales by the percentage
 )
 
