@@ -16,7 +16,7 @@ import (
 
 const (
 	// generationBytes is half the cache's budget.
-	generationBytes = 32 << 20
+	generationBytes = 16 << 20
 	bodyOverhead    = 64
 	loadRetryPause  = 200 * time.Millisecond
 )
