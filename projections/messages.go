@@ -132,6 +132,7 @@ func (f MessageFilter) statement(c *conditions, after int64, upTo domain.Positio
 		if f.TraceID != "" {
 			return f.inTrace(c, arrivals, way+` LIMIT `+most)
 		}
+		c.indexOrdered = f.ID == ""
 		return arrivals + ` ORDER BY position` + way + ` LIMIT ` + most
 	}
 	c.add("number > (SELECT greatest(" + first + ", millrace.archived())) AND number <= " + last)

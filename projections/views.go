@@ -79,6 +79,8 @@ func (p Paging) afterGroup() (flow, name string, err error) {
 type conditions struct {
 	clauses []string
 	values  []any
+	// indexOrdered says that an index gives the rows in order, so that any plan which sorts is a mistake.
+	indexOrdered bool
 }
 
 // parameter returns the placeholder of a value.
@@ -105,7 +107,8 @@ func collect[T any](ctx context.Context, pool *pgxpool.Pool, c *conditions, sql 
 	batch := new(pgx.Batch) // one transaction, which the settings last for
 	batch.Queue(`
 		SELECT set_config('plan_cache_mode', 'force_custom_plan', true), set_config('jit', 'off', true),
-		       set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true)`)
+		       set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true), set_config('enable_sort', $1, true)`,
+		strconv.FormatBool(!c.indexOrdered))
 	batch.Queue(sql, c.values...).Query(func(rows pgx.Rows) error {
 		items, err = pgx.CollectRows(rows, scan)
 		return err
