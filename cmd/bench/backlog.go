@@ -38,7 +38,6 @@ func backlogOf(l *lab, size int) {
 	idle := h.idleShare(10 * time.Second)
 	l.target(name+"CPU while waiting", idle < 0.05, "5%", "%.1f%% of a core", 100*idle)
 	beside := rate()
-	report(name+"another flow", "%.0f/s, %.0f%% of before", beside, 100*beside/before)
 	h.slowest(name+"slowest list", 100*time.Millisecond, "/v1/messages?state=pending", "/v1/messages?state=pending&flow=bench",
 		"/v1/messages?state=completed&flow=held", "/v1/groups?state=running", "/v1/backends", "/v1/pools", "/metrics")
 	time.Sleep(time.Second)
@@ -51,4 +50,7 @@ func backlogOf(l *lab, size int) {
 		arrivals.await(l)
 	}))
 	l.target(name+"draining", drained >= unhindered, "bulk speed", "%.0f/s, and %.0f/s for the same messages in bulk", drained, unhindered)
+	// The database is larger afterwards too, so this tells the backlog's cost from that of its history.
+	h.awaitCompleted("held", size, time.Minute)
+	report(name+"another flow", "%.0f/s beside it; %.0f/s before, and %.0f/s once it has drained", beside, before, rate())
 }

@@ -7,12 +7,12 @@ import (
 	"runtime/metrics"
 )
 
-// Between collections the heap may grow by heapHeadroom, or by four fifths if that is more. Go's own
+// Between collections the heap may grow by heapHeadroom, or by three fifths if that is more. Go's own
 // rule, doubling, collects a small heap too often, and takes a million waiting messages past 500 MB.
 // A tighter rule would slow the other flows, since every collection walks the whole backlog.
 const (
 	heapHeadroom     = 80 << 20
-	minGrowthPercent = 80
+	minGrowthPercent = 60
 	smallestHeap     = 4 << 20 // the runtime's own floor, which it also scales by the percentage
 )
 
