@@ -23,7 +23,7 @@ func doctorCommand() *cobra.Command {
 	)
 	cmd := describe("doctor --config FILE", "Try the database and every backend, and say how to mend what fails",
 		"millrace doctor", "millrace doctor --config hub.yaml --database postgres://hub@db/millrace")
-	cmd.Long = cmd.Short + ".\nIt changes nothing, and can run beside the hub. Backends get a HEAD request. It exits 1 on any failure."
+	cmd.Long = cmd.Short + ".\nIt changes nothing, and can run beside the hub. HTTP backends get a HEAD request. It exits 1 on any failure."
 	files.register(cmd.Flags())
 	database.register(cmd.Flags())
 	asJSON := cmd.Flags().Bool("json", false, "print JSON, one finding a line")
@@ -61,7 +61,7 @@ func (d *databaseFlags) check(ctx context.Context) []doctor.Finding {
 
 func checkBackend(ctx context.Context, backend *config.Backend) doctor.Finding {
 	subject := "backend " + backend.Name
-	link, err := backends.New(backend)
+	link, err := backends.Open(backend)
 	if err != nil {
 		return doctor.Fail(subject, err.Error(), "Correct the backend's settings.")
 	}

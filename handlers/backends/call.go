@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"net/url"
 	"time"
+
+	"millrace/internal/config"
 )
 
 // MaxReply is the size of the largest reply body, after decompression.
@@ -23,6 +25,12 @@ type Request struct {
 	Tracestate  string        // a configured header beats it
 	Timeout     time.Duration // for the whole call; 0 means the backend's own
 	Once        bool          // never send again what the backend may have acted on
+
+	// The rest are for kinds other than HTTP, whose Method is only a word to show.
+	Kind    config.BackendKind
+	Fields  Fields
+	Undoes  string // in a compensation, the key of the call that it undoes
+	Unknown bool   // an earlier call under this key may have taken effect
 }
 
 // Result is a whole reply, or else a Failure.
@@ -35,6 +43,8 @@ type Result struct {
 	// first. The backend may have acted on the first, so unless the reply is a success the outcome is unknown.
 	Resent  bool
 	Failure *Failure
+	// Cause and Fix are a kind's own words for a Status that is no success. They do not quote the document; Body may.
+	Cause, Fix string
 }
 
 // Failure says why a call has no whole reply. It holds no secret.

@@ -87,7 +87,7 @@ func secretsOf(backend *config.Backend, base *url.URL) []string {
 	}
 	for _, part := range backend.Substituted {
 		// An address kept in a file comes back in links, and a user's name in audit fields.
-		if text := part.Reveal(); !strings.Contains(text, base.Hostname()) && text != user && !strings.Contains(text, "\n") {
+		if text := part.Reveal(); (base.Host == "" || !strings.Contains(text, base.Hostname())) && text != user && !strings.Contains(text, "\n") {
 			secrets = append(secrets, text)
 		}
 	}

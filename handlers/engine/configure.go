@@ -24,12 +24,12 @@ type runtime struct {
 
 type backend struct {
 	config       *config.Backend
-	client       *backends.HTTP
+	client       backends.Client
 	destinations sync.Map // *config.Call to core.Destination
 }
 
 func newBackend(settings *config.Backend) (*backend, error) {
-	client, err := backends.New(settings)
+	client, err := backends.Open(settings)
 	if err != nil {
 		return nil, fmt.Errorf("backend %s: %w", settings.Name, err)
 	}

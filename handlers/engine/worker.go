@@ -142,8 +142,8 @@ func (t *task) callOne(ctx context.Context, item *core.Item) *domain.Result {
 	if failure != nil {
 		return steps.Failed(&item.Call, failure)
 	}
-	if request.Key, request.Once = scope.Env.Key, item.Once(); item.Undo {
-		request.Key = item.Key()
+	if request.Key, request.Once, request.Unknown = scope.Env.Key, item.Once(), item.Unknown; item.Undo {
+		request.Key, request.Undoes = item.Key(), scope.Env.Key
 	}
 	got, backend, called := t.send(ctx, request)
 	if !called {
@@ -212,6 +212,9 @@ func (t *task) send(ctx context.Context, request *backends.Request) (got backend
 	}
 	call, inForce := steps.CallOf(t.flow, lead.Target), t.inForce.Load()
 	backend := inForce.backends[call.Backend]
+	if call.Kind != backend.config.Kind {
+		return backends.OtherKind(call.Kind, backend.config.Kind), backend.config, true
+	}
 	request.Traceparent, request.Tracestate = lead.Traceparent(t.Telemetry.Sampler), lead.Tracestate()
 	request.Timeout = backend.config.TimeoutIn(inForce.config.Flows[t.flow.Name])
 	t.to = backend.destination(t.flow, call, lead.Step().Name)

@@ -36,6 +36,12 @@ func RequestOf(backend, key string, request *backends.Request) *wire.Request {
 		}
 		shown.Path += separator + request.Query.Encode()
 	}
+	if request.Kind != "" {
+		shown.Kind, shown.Fields = string(request.Kind), map[string]string{}
+		for name, values := range request.Fields {
+			shown.Fields[name] = strings.Join(values, ", ")
+		}
+	}
 	for name := range request.Header {
 		if shown.Headers == nil {
 			shown.Headers = map[string]string{}

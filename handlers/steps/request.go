@@ -58,6 +58,9 @@ func Request(call *config.Call, scope *Scope) (*backends.Request, *ExpressionErr
 	}
 	query, failure := texts("query", call.Query, scope)
 	request.Header, request.Query = http.Header(headers), url.Values(query)
+	if failure == nil && call.Kind != config.KindHTTP {
+		failure = addFields(request, call, scope)
+	}
 	return request, failure
 }
 

@@ -69,7 +69,7 @@ func (j Judge) explained(result *domain.Result, got backends.Result) *domain.Res
 		result.Cause = fmt.Sprintf("backend %s finds nothing to undo (404), but the call may still arrive there", j.Backend.Name)
 	}
 	if result.Class != domain.ClassOK && result.Cause == "" {
-		cause, fix := backends.Explain(got.Status)
+		cause, fix := got.Explain()
 		if got.Status/100 == 2 {
 			cause, fix = fmt.Sprintf("the reply (%d) is classed as %s", got.Status, result.Class), "Read the reply, and mend what it complains of."
 		}

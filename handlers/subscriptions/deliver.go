@@ -103,7 +103,7 @@ func judge(got backends.Result, backend *config.Backend) *setback {
 	if !ruled {
 		class = domain.DefaultClass(got.Status, false)
 	}
-	cause, fix := backends.Explain(got.Status)
+	cause, fix := got.Explain()
 	// For these two, the usual fixes speak of a step to retry or a backend to resume.
 	switch class {
 	case domain.ClassFail:

@@ -10,6 +10,7 @@ import (
 // Backend is an outside system that steps call.
 type Backend struct {
 	Name     string
+	Kind     BackendKind
 	URL      Secret            // may hold a password or a key; show Address instead
 	Headers  map[string]Secret // by canonical name
 	Timeout  time.Duration     // see TimeoutIn
@@ -23,6 +24,9 @@ type Backend struct {
 	OAuth2        *OAuth2
 	TLS           *TLS
 	SigningSecret Secret // for Standard Webhooks: base64, after an optional "whsec_"
+
+	Settings    KindSettings // of a kind other than HTTP
+	Credentials []Secret     // those among Settings, to be kept out of replies and causes
 
 	// Substituted holds the parts of the values above that came from a file, or from a variable named like a secret.
 	Substituted []Secret

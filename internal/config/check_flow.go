@@ -53,7 +53,7 @@ func (c flowCheck) checkStep(f field, index int) {
 	}
 	undo := f.get("compensate")
 	c.checkCall(undo, &step.Compensate.Call, index+1)
-	if !slices.ContainsFunc(callKeys, func(key string) bool { return undo.get(key).set() || f.faulty[undo.get(key).path] }) {
+	if !slices.ContainsFunc(f.allCallKeys(), func(key string) bool { return undo.get(key).set() || f.faulty[undo.get(key).path] }) {
 		undo.fail("describes no call, so it would post the message to the backend's address",
 			"add the request that undoes the step, like path: /cancel")
 	}
@@ -62,6 +62,7 @@ func (c flowCheck) checkStep(f field, index int) {
 // checkCall checks a call that is made once the first `finished` steps have replied.
 func (c flowCheck) checkCall(f field, call *Call, finished int) {
 	checkKnown(f.get("backend"), "backend", call.Backend, c.config.Backends)
+	c.checkKind(f, call, finished)
 	if path := f.get("path"); path.set() && call.Path != nil {
 		c.checkStepsRead(path, call.Path.Steps(), finished)
 		if absoluteURL.MatchString(path.node.text) {

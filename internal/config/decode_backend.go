@@ -13,9 +13,8 @@ import (
 )
 
 func decodeBackend(f field) *Backend {
-	f.section("kind", "url", "headers", "timeout", "retry", "suspend", "on_status", "max_calls", "rate",
-		"basic", "oauth2", "tls", "signing_secret")
-	oneOf(f.get("kind"), "http", "http")
+	common := []string{"kind", "url", "timeout", "retry", "suspend", "on_status", "max_calls", "rate"}
+	f.section(append(common, keysOfKinds(backendKind.backendKeys)...)...)
 	b := &Backend{
 		Name:     f.key,
 		Timeout:  f.get("timeout").duration(30 * time.Second),
@@ -26,13 +25,7 @@ func decodeBackend(f field) *Backend {
 		Rate:     f.get("rate").rate(),
 	}
 	b.timeoutUnset = !f.get("timeout").set() || f.faulty[f.get("timeout").path]
-	b.URL = b.readURL(f.get("url").required("add the backend's address, like url: https://erp.example.com/api"))
-	b.Headers = b.readHeaders(f.get("headers"))
-	b.Basic = b.readBasic(f.get("basic"))
-	b.OAuth2 = b.readOAuth2(f.get("oauth2"))
-	b.TLS = b.readTLS(f.get("tls"))
-	b.SigningSecret = b.readSigningSecret(f.get("signing_secret"))
-	b.checkOneSignIn(f)
+	b.decodeKind(f)
 	return b
 }
 

@@ -81,7 +81,7 @@ func decodeOrder(f field) Order {
 var callKeys = []string{"backend", "method", "path", "query", "headers", "body", "ok_if", "classify", "on_status"}
 
 func decodeStep(f field, flowPool string) Step {
-	f.section(slices.Concat([]string{"name", "pool", "when", "repeatable", "batch", "for_each", "compensate"}, callKeys)...)
+	f.section(slices.Concat([]string{"name", "pool", "when", "repeatable", "batch", "for_each", "compensate"}, f.allCallKeys())...)
 	f.get("backend").required("name the backend that this step calls")
 	step := Step{
 		Name:       f.get("name").required("name the step, like name: deliver").textOr(""),
@@ -93,7 +93,7 @@ func decodeStep(f field, flowPool string) Step {
 		Call:       decodeCall(f, ""),
 	}
 	if undo := f.get("compensate"); undo.set() {
-		undo.section(slices.Concat(callKeys, []string{"runbook"})...)
+		undo.section(slices.Concat(f.allCallKeys(), []string{"runbook"})...)
 		step.Compensate = &Compensation{Call: decodeCall(undo, step.Backend), Runbook: undo.get("runbook").textOr("")}
 	}
 	return step
@@ -104,7 +104,7 @@ func decodeCall(f field, backend string) Call {
 	if method.set() && method.node.kind == kindScalar {
 		method.node = &node{kind: kindScalar, text: strings.ToUpper(method.node.text)}
 	}
-	return Call{
+	return f.withKind(Call{
 		Backend: f.get("backend").textOr(backend),
 		Method: oneOf(method, http.MethodPost, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete,
 			http.MethodGet, http.MethodHead, http.MethodOptions),
@@ -115,7 +115,7 @@ func decodeCall(f field, backend string) Call {
 		Headers:  expressions(f.get("headers").headers()),
 		Query:    expressions(f.get("query").pairs()),
 		OnStatus: f.get("on_status").statusRules(),
-	}
+	})
 }
 
 const seeExpressions = "correct the expression; see docs/expressions.md"

@@ -132,6 +132,7 @@ func (c *Call) describe() object {
 	o.putExpressions("headers", c.Headers)
 	o.putExpressions("query", c.Query)
 	o.putIf(len(c.OnStatus) > 0, "on_status", c.OnStatus)
+	c.describeKind(o)
 	return o
 }
 

@@ -62,6 +62,11 @@ type Call struct {
 	Headers  map[string]*expr.Expr // by canonical name
 	Query    map[string]*expr.Expr
 	OnStatus StatusRules // the call's own; the backend's apply where these say nothing
+
+	Kind     BackendKind
+	Fields   []Field // the keys that a kind other than HTTP adds; Method is then the kind's verb
+	NoBody   bool    // the kind takes no body
+	TextBody bool    // a body that is a string is sent as the text itself
 }
 
 // Compensation is the call that undoes a step.

@@ -13,8 +13,9 @@ import (
 type decoder struct {
 	lookupEnv func(string) (string, bool)
 	mistakes  Mistakes
-	faulty    map[string]bool // keys that have a mistake already, so that one slip is reported once
-	concealed map[string]bool // keys whose value is in part a secret from a file or variable
+	faulty    map[string]bool     // keys that have a mistake already, so that one slip is reported once
+	concealed map[string]bool     // keys whose value is in part a secret from a file or variable
+	backends  map[string]*Backend // those read so far; nil for a flow from the log
 }
 
 func newDecoder(lookupEnv func(string) (string, bool)) *decoder {
@@ -98,6 +99,7 @@ func (d *decoder) config(root field) *Config {
 		sources:   map[string]field{},
 		concealed: d.concealed,
 	}
+	d.backends = c.Backends
 	for _, f := range top.get("pools").named() {
 		c.Pools[f.key] = Pool{Workers: f.section("workers").get("workers").count(defaultWorkers)}
 	}

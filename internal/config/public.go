@@ -66,7 +66,7 @@ func (c *Config) conceal(path string, value any) any {
 
 func (b *Backend) describe() object {
 	o := object{
-		"kind": "http",
+		"kind": b.Kind,
 		"url":  shownURL(b.Address()),
 		"retry": object{
 			"attempts":    b.Retry.Attempts,
@@ -102,6 +102,9 @@ func (b *Backend) describe() object {
 			files.putIf(!pem.IsZero(), key, Hidden)
 		}
 		o["tls"] = files
+	}
+	if b.Settings != nil {
+		b.Settings.describe(o)
 	}
 	return o
 }

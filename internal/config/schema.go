@@ -14,8 +14,7 @@ func topKeys() keys {
 }
 
 func backendKeys(v values) keys {
-	return keys{
-		"kind":    v.word("What it speaks. Default: http.", "http"),
+	return withKindKeys(v, keys{
 		"url":     textSchema("Required. Its address, to which a step's path is added."),
 		"headers": mapSchema("Sent with every call, and kept hidden.", textSchema("The header's value.")),
 		"timeout": v.duration("For a whole call, the reply's body included. Default: 30s, or less to fit a deadline."),
@@ -49,7 +48,7 @@ func backendKeys(v values) keys {
 			"ca":   textSchema("The authority that signed the backend's certificate."),
 		}),
 		"signing_secret": textSchema("Signs calls as Standard Webhooks: whsec_ and then the key in base64."),
-	}
+	})
 }
 
 func statusSchema(v values) *schema {

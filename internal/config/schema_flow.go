@@ -66,5 +66,5 @@ func withCallKeys(v values, own keys) keys {
 		"classify":  textSchema("jq, on {status, body}: the reply's class, or null to leave that to on_status."),
 		"on_status": statusSchema(v),
 	})
-	return own
+	return withKindCallKeys(v, own)
 }

@@ -43,6 +43,15 @@ func offered(t *testing.T, document string) []string {
 	return nil
 }
 
+func kindWithKey(key string) BackendKind {
+	for _, kind := range backendKinds() {
+		if slices.Contains(kind.backendKeys(), key) {
+			return kind.name
+		}
+	}
+	return ""
+}
+
 func TestTheSchemaHasTheDecodersKeysAndWords(t *testing.T) {
 	var walk func(s *schema, place string)
 	walk = func(s *schema, place string) {
@@ -55,6 +64,9 @@ func TestTheSchemaHasTheDecodersKeysAndWords(t *testing.T) {
 			for key, value := range s.Properties {
 				if key == "on_gap" { // it is read only in this mode
 					key = "mode: sequence, " + key
+				}
+				if kind := kindWithKey(key); kind != "" && strings.HasPrefix(place, "{backends:") && strings.Count(place, "{") == 2 {
+					key = "kind: " + string(kind) + ", " + key
 				}
 				walk(value, under(key))
 			}

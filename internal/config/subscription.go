@@ -45,6 +45,7 @@ func decodeSubscriptions(f field, c *Config) map[string]Subscription {
 			Bodies:  s.get("bodies").boolean(false),
 		}
 		checkKnown(backend, "backend", subscription.Backend, c.Backends)
+		checkTakesEvents(backend, c.Backends[subscription.Backend])
 		subscriptions[s.key] = subscription
 	}
 	return subscriptions

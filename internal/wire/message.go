@@ -62,6 +62,9 @@ type Request struct {
 	Path    string            `json:"path"`
 	Key     string            `json:"key"`
 	Headers map[string]string `json:"headers,omitempty"`
+	// Kind and Fields are those of a backend that is not HTTP. Method is then a word such as SQL, and Path is empty.
+	Kind   string            `json:"kind,omitempty"`
+	Fields map[string]string `json:"fields,omitempty"`
 	// Repeat means that the body is left out, being that of the call before.
 	Repeat bool `json:"repeat,omitempty"`
 	Content

@@ -93,6 +93,9 @@ func labelCall(call *config.Call) callLabels {
 		name: call.Method, outageName: "wait for backend " + call.Backend,
 		attributes: []*commonpb.KeyValue{text(peerKey, call.Backend), text(semconv.HTTPRequestMethodKey, call.Method)},
 	}
+	if call.Kind != config.KindHTTP {
+		labels.name, labels.attributes = call.Method+" "+call.Backend, labels.attributes[:1]
+	}
 	if path, _, _ := strings.Cut(call.Path.String(), "?"); path != "" {
 		labels.name += " " + domain.MakeStorable(path)
 		labels.attributes = append(labels.attributes, text(semconv.URLTemplateKey, path))

@@ -9,6 +9,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	"millrace/internal/client"
 	"millrace/internal/terminal"
@@ -57,6 +58,10 @@ func (b Bodies) Content(label string, content *wire.Content) {
 // Request prints a call.
 func (b Bodies) Request(request *wire.Request) {
 	label := fmt.Sprintf("%s %s", request.Method, cmp.Or(request.Path, "/"))
+	if request.Kind != "" {
+		b.otherKind(request)
+		return
+	}
 	if !b.Full {
 		b.Content(label, &request.Content)
 		return
@@ -73,6 +78,27 @@ func (b Bodies) Request(request *wire.Request) {
 		terminal.Say(b.Out, "%s  (the same body as before)", b.Indent)
 	}
 	fmt.Fprint(b.Out, terminal.Block(b.Indent+"  ", string(LaidOut(client.BytesOf(&request.Content)))))
+}
+
+// otherKind prints a call that is not HTTP.
+func (b Bodies) otherKind(request *wire.Request) {
+	lines := []string{request.Method}
+	for _, named := range []map[string]string{request.Fields, request.Headers} {
+		for _, name := range slices.Sorted(maps.Keys(named)) {
+			lines = append(lines, name+": "+strings.Join(strings.Fields(named[name]), " "))
+		}
+	}
+	if !b.Full {
+		b.Content(terminal.Abridge(strings.Join(lines, " "), excerptCells), &request.Content)
+		return
+	}
+	for _, line := range lines {
+		terminal.Say(b.Out, "%s%s", b.Indent, line)
+	}
+	if request.Repeat {
+		terminal.Say(b.Out, "%s(the same as before)", b.Indent)
+	}
+	b.Content("idempotency key: "+request.Key, &request.Content)
 }
 
 // LaidOut indents JSON, with every digit as it is. Anything else is left alone.
