@@ -70,6 +70,8 @@ func (a Retry) decide(d *draft, by Actor) error {
 	retried := &MessageRetried{Reasoned: Reasoned{by.Reason}, Route: RouteAhead, Edited: edited, ContentType: a.ContentType}
 	_, stuck := m.Progress.lastStuck()
 	switch doubt := entry.Kind == KindInDoubt; {
+	case entry.Kind == KindUnreadable:
+		return refuse("message %d is a record that could not be read: retry it by its number, with a corrected document", m.Number)
 	case edited && (doubt || entry.Kind == KindCleanup):
 		return refuse("message %d cannot be edited while step %s may be in effect: settle its %s entry first", m.Number, entry.Step, entry.Kind)
 	case edited && slices.ContainsFunc(m.Progress.Steps, Step.partlyDone):

@@ -72,6 +72,7 @@ type Control struct {
 	Backends  map[string]Backend `json:"backends"`
 	Confirmed map[Address]bool   `json:"confirmed"`
 	Workers   map[string]int     `json:"workers"` // pools that have been resized
+	Sources   map[string]Source  `json:"sources,omitempty"`
 	Crash     Crash              `json:"crash,omitzero"`
 }
 
@@ -85,6 +86,7 @@ func (c *Control) Backend(name string) Backend { return c.Backends[name] }
 func (c *Control) clone() *Control {
 	clone := *c
 	clone.Backends, clone.Confirmed, clone.Workers = maps.Clone(c.Backends), maps.Clone(c.Confirmed), maps.Clone(c.Workers)
+	clone.Sources = maps.Clone(c.Sources)
 	clone.Flows = make(map[string]*Flow, len(c.Flows))
 	for name, flow := range c.Flows {
 		copied := *flow
@@ -120,6 +122,10 @@ func (s *State) applyControl(e *Event) bool {
 		c.close(e, BackendIsHalted, data.Outage, false)
 	case *BackendResumed:
 		c.resume(e, data.Backend)
+	case *SourceSuspended:
+		c.suspendSource(e, data)
+	case *SourceResumed:
+		c.setSource(data.Source, Source{Since: e.Time})
 	case *BackendConfirmed:
 		c.Confirmed[data.Address] = true
 	default:
@@ -190,4 +196,5 @@ func (s *State) configure(e *Event, config *ConfigApplied) {
 		backends[name] = backend
 	}
 	c.Backends = backends
+	c.configureSources(e, config.Sources)
 }

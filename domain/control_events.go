@@ -22,6 +22,7 @@ type ConfigApplied struct {
 	Digest   string           `json:"digest"`
 	Flows    map[string]*Plan `json:"flows"`
 	Backends []string         `json:"backends"`
+	Sources  []string         `json:"sources,omitempty"`
 }
 
 // ShardsTaken records that a node now runs some shards.

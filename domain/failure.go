@@ -14,13 +14,14 @@ const (
 	KindLate       Kind = "late"
 	KindGap        Kind = "gap"
 	KindConflict   Kind = "conflict"
+	KindUnreadable Kind = "unreadable"
 	KindCleanup    Kind = "cleanup"
 	KindInDoubt    Kind = "in_doubt"
 )
 
 // Kinds lists every kind of inbox entry.
 func Kinds() []Kind {
-	return []Kind{KindRejected, KindExhausted, KindExpired, KindExpression, KindLate, KindGap, KindConflict, KindCleanup, KindInDoubt}
+	return []Kind{KindRejected, KindExhausted, KindExpired, KindExpression, KindLate, KindGap, KindConflict, KindUnreadable, KindCleanup, KindInDoubt}
 }
 
 // Failure says in plain words what went wrong and what to do. It quotes no
@@ -43,6 +44,7 @@ type Entry struct {
 	InEffect []string `json:"in_effect,omitempty"`
 	Unknown  bool     `json:"unknown,omitempty"` // of a compensation: it may have taken effect after all
 	With     Number   `json:"with,omitempty"`    // of a conflict
+	Origin            // of an unreadable record
 }
 
 var (

@@ -11,6 +11,10 @@ func NewMessage(e *Event) (*Message, error) {
 	case *MessageConflict:
 		m.Arrival = data.Arrival
 		m.open(e, conflictFailure).With = data.With
+	case *MessageUnreadable:
+		m.Arrival = data.Arrival
+		entry := m.open(e, data.Failure())
+		entry.Origin, entry.Evidence = data.Origin, e.Position
 	default:
 		return nil, fmt.Errorf("event %d (%s) is about message %d, which is not open", e.Position, e.Data.Type(), e.Message)
 	}

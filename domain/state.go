@@ -6,7 +6,7 @@ import (
 	"maps"
 )
 
-// Counts says how a flow's messages stand. Conflicts are not among the accepted.
+// Counts says how a flow's messages stand. Conflicts and unreadable records are not among the accepted.
 type Counts struct {
 	Accepted   int64 `json:"accepted"`
 	Pending    int64 `json:"pending"`
@@ -18,6 +18,7 @@ type Counts struct {
 	Returned   int64 `json:"returned"`
 	Duplicates int64 `json:"duplicates"`
 	Conflicts  int64 `json:"conflicts"`
+	Unreadable int64 `json:"unreadable,omitempty"`
 }
 
 func (c *Counts) of(state MessageState) *int64 {
@@ -165,9 +166,12 @@ func (s *State) admit(e *Event, counts *Counts) (*Message, error) {
 		if m, err = NewMessage(e); err != nil {
 			return nil, err
 		}
-		if m.State == Failed {
+		switch e.Data.(type) {
+		case *MessageConflict:
 			counts.Conflicts++
-		} else {
+		case *MessageUnreadable:
+			counts.Unreadable++
+		default:
 			counts.Accepted++
 		}
 	}

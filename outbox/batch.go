@@ -55,13 +55,13 @@ func (b *batch) arguments(c *columns) ([][]byte, error) {
 	for i := range b.events {
 		e := &b.events[i]
 		number := int64(e.Message)
-		if accepted, ok := e.Data.(*domain.MessageAccepted); ok {
+		if digest, arrives := e.Arrives(); arrives {
 			number = ownPosition
 			if e.ID != "" {
 				key := domain.IdentityOf(e.Flow, e.Group, e.ID)
 				c.places.addInteger(int32(i + 1))
 				c.keys.addBytes(key[:])
-				c.digests.addBytes(accepted.Digest[:])
+				c.digests.addBytes(digest[:])
 			}
 		} else if e.FreesIdentity() {
 			key := domain.IdentityOf(e.Flow, e.Group, e.ID)
@@ -147,7 +147,7 @@ func (l *Log) send(ctx context.Context, b *batch) error {
 	for i := range b.events {
 		e := &b.events[i]
 		e.Position, e.Time = first+domain.Position(i), domain.At(at)
-		if _, arrives := e.Data.(*domain.MessageAccepted); arrives {
+		if _, arrives := e.Arrives(); arrives {
 			e.Message = domain.Number(e.Position)
 		}
 	}

@@ -64,6 +64,7 @@ func (e *Engine) Configure(cfg *config.Config, by domain.Actor) error {
 	public := cfg.Public()
 	applied := &domain.ConfigApplied{
 		Digest: steps.Digest(string(public)), Flows: map[string]*domain.Plan{}, Backends: slices.Sorted(maps.Keys(cfg.Backends)),
+		Sources: slices.Sorted(maps.Keys(cfg.Sources)),
 	}
 	for name, flow := range cfg.Flows {
 		applied.Flows[name] = steps.Plan(flow)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"millrace/handlers/sources"
 	"millrace/handlers/subscriptions"
 	"millrace/outbox/audit"
 )
@@ -15,8 +16,14 @@ func (n *Node) duties() []Duty {
 	return []Duty{
 		{Name: "log maintenance", Run: maintain},
 		{Name: "seals and erasures", Run: n.keepAudit},
+		{Name: "sources", Run: fetch, Reloads: true},
 		{Name: "subscriptions", Run: publish, Reloads: true},
 	}
+}
+
+func fetch(ctx context.Context, post Post) error {
+	sources.Run(ctx, post.Engine, post.Log)
+	return nil
 }
 
 func publish(ctx context.Context, post Post) error {

@@ -12,6 +12,7 @@ type Config struct {
 	Tokens   map[string]Token
 
 	Subscriptions map[string]Subscription
+	Sources       map[string]*Source
 
 	sources   map[string]field // of the backends, for RefreshBackend
 	concealed map[string]bool  // keys that Public hides, beyond those that are always secret

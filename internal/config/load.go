@@ -91,7 +91,7 @@ func withoutPath(err error) string {
 const defaultWorkers = 64
 
 func (d *decoder) config(root field) *Config {
-	top := root.section("pools", "backends", "flows", "tokens", "subscriptions")
+	top := root.section("pools", "backends", "flows", "tokens", "subscriptions", "sources")
 	c := &Config{
 		Pools:     map[string]Pool{DefaultPool: {Workers: defaultWorkers}},
 		Backends:  map[string]*Backend{},
@@ -112,6 +112,7 @@ func (d *decoder) config(root field) *Config {
 		c.Flows[f.key] = decodeFlow(f)
 		checkFlow(f, c.Flows[f.key], c)
 	}
+	c.Sources = decodeSources(top.get("sources"), c)
 	c.Tokens = decodeTokens(top.get("tokens"), c.Flows)
 	c.Subscriptions = decodeSubscriptions(top.get("subscriptions"), c)
 	return c

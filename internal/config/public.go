@@ -35,6 +35,7 @@ func (c *Config) Public() []byte {
 		"tokens":   c.conceal("tokens", tokens),
 	}
 	whole.putIf(len(subscriptions) > 0, "subscriptions", c.conceal("subscriptions", subscriptions))
+	whole.putIf(len(c.Sources) > 0, "sources", c.describeSources())
 	return whole.encode()
 }
 

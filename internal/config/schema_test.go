@@ -52,6 +52,16 @@ func kindWithKey(key string) BackendKind {
 	return ""
 }
 
+// sourceKindWith names a kind of source that has a key of its own, if one does.
+func sourceKindWith(key string) string {
+	for _, name := range slices.Sorted(maps.Keys(sourceKinds)) {
+		if sourceKinds[name].keys(outsideFlows)[key] != nil {
+			return name
+		}
+	}
+	return ""
+}
+
 func TestTheSchemaHasTheDecodersKeysAndWords(t *testing.T) {
 	var walk func(s *schema, place string)
 	walk = func(s *schema, place string) {
@@ -67,6 +77,9 @@ func TestTheSchemaHasTheDecodersKeysAndWords(t *testing.T) {
 				}
 				if kind := kindWithKey(key); kind != "" && strings.HasPrefix(place, "{backends:") && strings.Count(place, "{") == 2 {
 					key = "kind: " + string(kind) + ", " + key
+				}
+				if kind := sourceKindWith(key); kind != "" && place == `{sources: {"400": %s}}` {
+					key = "kind: " + kind + ", " + key
 				}
 				walk(value, under(key))
 			}

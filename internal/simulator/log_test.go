@@ -28,8 +28,8 @@ func (l *eventLog) commit(events []domain.Event) {
 	for i := range events {
 		e := &events[i]
 		e.Position, e.Time = domain.Position(len(l.events)+1), l.now
-		if accepted, ok := e.Data.(*domain.MessageAccepted); ok {
-			l.identify(e, accepted)
+		if digest, arrives := e.Arrives(); arrives {
+			l.identify(e, digest)
 		} else if e.FreesIdentity() && l.identities[identityOf(e)].number == e.Message {
 			delete(l.identities, identityOf(e))
 		}
@@ -49,15 +49,15 @@ func (l *eventLog) commit(events []domain.Event) {
 
 func identityOf(e *domain.Event) domain.Identity { return domain.IdentityOf(e.Flow, e.Group, e.ID) }
 
-func (l *eventLog) identify(e *domain.Event, accepted *domain.MessageAccepted) {
+func (l *eventLog) identify(e *domain.Event, digest [16]byte) {
 	e.Message = domain.Number(e.Position)
 	switch first, taken := l.identities[identityOf(e)]; {
 	case !taken:
-		l.identities[identityOf(e)] = claim{e.Message, accepted.Digest}
-	case first.digest == accepted.Digest:
+		l.identities[identityOf(e)] = claim{e.Message, digest}
+	case first.digest == digest:
 		e.Message, e.Data, e.Body = first.number, &domain.MessageDuplicate{}, nil
 	default:
-		e.Data = &domain.MessageConflict{With: first.number, Arrival: accepted.Arrival}
+		e.Data = &domain.MessageConflict{With: first.number, Arrival: e.Data.(*domain.MessageAccepted).Arrival}
 	}
 }
 

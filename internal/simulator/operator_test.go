@@ -9,6 +9,8 @@ import (
 	"millrace/handlers/engine/core"
 )
 
+const sourceName = "files"
+
 var operator = domain.Actor{Name: "operator"}
 
 // answered takes the answer to an action, which may be a refusal but nothing worse.
@@ -47,11 +49,11 @@ func (h *hub) actOnMessage(s *story, action domain.MessageAction, done core.Done
 	h.advance()
 }
 
-// steer takes one action on a flow, group, backend or pool.
+// steer takes one action on a flow, group, backend, source or pool.
 func (w *world) steer() {
 	h, flow, resume := w.hub, pick(w, w.hub.setup.flowNames()...), w.chance(0.3)
 	key := domain.GroupKey{Flow: flow, Name: pick(w, "x", "x", "y")}
-	switch w.IntN(7) {
+	switch w.IntN(8) {
 	case 0:
 		h.control(domain.PauseFlow{Flow: flow, Resume: resume})
 	case 1:
@@ -60,6 +62,9 @@ func (w *world) steer() {
 		h.control(domain.ResizePool{Pool: "default", Workers: pick(w, 1, 3)})
 	case 3:
 		h.control(domain.TuneFlow{Flow: flow, Tuning: pick(w, domain.Tuning{Window: new(time.Second / 2)}, domain.Tuning{MaxGroups: new(1)})})
+	case 7:
+		h.control(pick[domain.ControlAction](w, domain.SuspendSource{Source: sourceName, Resume: resume},
+			domain.SourceReport{Source: sourceName, Cause: pick(w, "", "it is away")}))
 	case 4:
 		h.actOnGroup(key, domain.Reset{Next: domain.SequenceOf(1 + w.Int64N(4))})
 	default:
@@ -102,7 +107,7 @@ func (w *world) settle(s *story) {
 func (w *world) remedy(s *story) domain.MessageAction {
 	resolve := domain.Resolve{Entry: s.entry}
 	switch choice := w.IntN(10); {
-	case choice == 0:
+	case choice == 0, choice < 8 && s.kind == domain.KindUnreadable:
 		return domain.Discard{Entry: s.entry}
 	case choice < 6 && s.kind == domain.KindInDoubt:
 		e := s.latest[s.failedPart]

@@ -166,10 +166,10 @@ func (w *witness) checkCounts(state *domain.State) {
 	for flow, ended := range want {
 		got := state.Counts(flow)
 		expected := domain.Counts{
-			Accepted: got.Accepted, Duplicates: got.Duplicates, Conflicts: got.Conflicts, Completed: ended[domain.Completed],
+			Accepted: got.Accepted, Duplicates: got.Duplicates, Conflicts: got.Conflicts, Unreadable: got.Unreadable, Completed: ended[domain.Completed],
 			Discarded: ended[domain.Discarded], Resolved: ended[domain.Resolved], Cancelled: ended[domain.Cancelled], Returned: ended[domain.Returned],
 		}
-		if total := got.Completed + got.Discarded + got.Resolved + got.Cancelled + got.Returned; got != expected || got.Accepted+got.Conflicts != total {
+		if total := got.Completed + got.Discarded + got.Resolved + got.Cancelled + got.Returned; got != expected || got.Accepted+got.Conflicts+got.Unreadable != total {
 			w.fail("flow %s counts %+v, but its messages ended as %v", flow, got, ended)
 		}
 	}

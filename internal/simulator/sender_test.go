@@ -28,6 +28,7 @@ type document struct {
 	flow, group, id string
 	sequence        int64
 	chunks          int
+	unreadable      bool
 	unwanted        string // the step whose condition is false
 	flaw            flaw
 	flawedStep      string
@@ -81,6 +82,10 @@ func (w *world) planSenders(first *setup) {
 				w.post(filed, w.upTo(stormLength))
 			case 2:
 				w.post(w.file(d), w.upTo(span))
+			case 4:
+				garbled := w.file(document{flow: flow, id: d.id + "!", unreadable: true})
+				w.post(garbled, w.upTo(span))
+				w.post(garbled, w.upTo(stormLength))
 			case 3:
 				d.id += "-again"
 				w.post(w.file(d), w.upTo(span))
@@ -112,7 +117,7 @@ type submission struct {
 
 func (h *hub) admit(d *document) {
 	plan := h.setup.applied.Flows[d.flow]
-	if plan == nil || (d.group == "" && plan.Order.Mode != domain.OrderArrival) {
+	if plan == nil || (d.group == "" && !d.unreadable && plan.Order.Mode != domain.OrderArrival) {
 		h.unsent-- // intake refuses it
 		return
 	}
@@ -122,7 +127,11 @@ func (h *hub) admit(d *document) {
 	if plan.Order.Mode != domain.OrderArrival {
 		accepted.Sequence = domain.SequenceOf(d.sequence)
 	}
-	h.waiting = append(h.waiting, submission{d, domain.Event{Flow: d.flow, Group: d.group, ID: d.id, Data: accepted, Body: d.body}})
+	var data domain.Data = accepted
+	if d.unreadable {
+		data = &domain.MessageUnreadable{Cause: "it is garbled", Arrival: domain.Arrival{Seed: accepted.Seed, Version: accepted.Version}}
+	}
+	h.waiting = append(h.waiting, submission{d, domain.Event{Flow: d.flow, Group: d.group, ID: d.id, Data: data, Body: d.body}})
 	h.wakeAppender()
 }
 

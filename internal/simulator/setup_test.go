@@ -29,7 +29,7 @@ func (w *world) label() string { return fmt.Sprintf("%06x", w.IntN(1<<24)) }
 
 func (w *world) newSetup(flows map[string]*domain.Plan) *setup {
 	s := &setup{
-		applied:  &domain.ConfigApplied{Digest: w.label(), Flows: flows, Backends: backendNames},
+		applied:  &domain.ConfigApplied{Digest: w.label(), Flows: flows, Backends: backendNames, Sources: []string{sourceName}},
 		settings: core.Settings{Workers: map[string]int{"default": pick(w, 1, 2, 4, 8)}, Backends: map[string]core.BackendSettings{}},
 	}
 	if w.chance(0.7) {

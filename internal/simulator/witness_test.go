@@ -100,6 +100,8 @@ func (w *witness) read(e *domain.Event) {
 		if s := w.begin(e, data.Arrival); data.Sequence == "" {
 			w.join(s)
 		}
+	case *domain.MessageUnreadable:
+		w.open(w.begin(e, data.Arrival), e, data.Failure())
 	case *domain.MessageConflict:
 		w.open(w.begin(e, data.Arrival), e, domain.Failure{Kind: domain.KindConflict})
 	default:

@@ -87,7 +87,7 @@ const noHeaders = "{}"
 func withoutHeaders(eventType, data []byte) (rest, headers []byte) {
 	var path string
 	switch string(eventType) {
-	case "message.accepted", "message.conflict":
+	case "message.accepted", "message.conflict", "message.unreadable":
 		path = "headers"
 	case "message.cancelling":
 		path = "completed.headers"
