@@ -31,6 +31,8 @@ type Request struct {
 	Fields  Fields
 	Undoes  string // in a compensation, the key of the call that it undoes
 	Unknown bool   // an earlier call under this key may have taken effect
+	// AnyRecipient sends a mail to those of its recipients that the server takes, and not to all or none.
+	AnyRecipient bool
 }
 
 // Result is a whole reply, or else a Failure.

@@ -31,7 +31,9 @@ type driver interface {
 }
 
 // drivers make a kind's driver, without connecting.
-var drivers = map[config.BackendKind]func(*config.Backend, peer) (driver, error){}
+var drivers = map[config.BackendKind]func(*config.Backend, peer) (driver, error){
+	config.KindMail: newMailer,
+}
 
 // Open prepares calls to a backend. It does not connect.
 func Open(backend *config.Backend) (Client, error) {

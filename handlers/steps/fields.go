@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"millrace/domain"
 	"millrace/handlers/backends"
@@ -76,6 +77,9 @@ func valuesOf(field config.Field, scope *Scope) ([]string, error) {
 		return []string{value.Text}, nil
 	case field.Form != config.FormList:
 		return nil, errors.New("the result is not text or a number: pick a field, or add `| tojson`")
+	case !strings.HasPrefix(strings.TrimSpace(field.Value.String()), "["):
+		// Or a sender could turn one recipient into many.
+		return nil, errors.New("the result is not text: where several values are meant, write the expression in brackets, like [.emails[]]")
 	}
 	list, err := field.Value.JSON(scope.Input, scope.Env)
 	var texts []string

@@ -12,6 +12,8 @@ type Config struct {
 	Tokens   map[string]Token
 
 	Subscriptions map[string]Subscription
+	Notify        map[string]Notify
+	RTIL          map[string]Invocation // by invocationType
 	Sources       map[string]*Source
 
 	sources   map[string]field // of the backends, for RefreshBackend

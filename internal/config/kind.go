@@ -45,6 +45,7 @@ type backendKind struct {
 func backendKinds() []backendKind {
 	return []backendKind{
 		httpKind(),
+		mailKind(),
 	}
 }
 

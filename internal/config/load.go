@@ -91,7 +91,7 @@ func withoutPath(err error) string {
 const defaultWorkers = 64
 
 func (d *decoder) config(root field) *Config {
-	top := root.section("pools", "backends", "flows", "tokens", "subscriptions", "sources")
+	top := root.section("pools", "backends", "flows", "tokens", "subscriptions", "sources", "notify", "rtil")
 	c := &Config{
 		Pools:     map[string]Pool{DefaultPool: {Workers: defaultWorkers}},
 		Backends:  map[string]*Backend{},
@@ -113,6 +113,7 @@ func (d *decoder) config(root field) *Config {
 		checkFlow(f, c.Flows[f.key], c)
 	}
 	c.Sources = decodeSources(top.get("sources"), c)
+	c.Notify, c.RTIL = decodeNotify(top.get("notify"), c.Backends), decodeRTIL(top.get("rtil"), c.Flows)
 	c.Tokens = decodeTokens(top.get("tokens"), c.Flows)
 	c.Subscriptions = decodeSubscriptions(top.get("subscriptions"), c)
 	return c

@@ -36,6 +36,8 @@ func (c *Config) Public() []byte {
 	}
 	whole.putIf(len(subscriptions) > 0, "subscriptions", c.conceal("subscriptions", subscriptions))
 	whole.putIf(len(c.Sources) > 0, "sources", c.describeSources())
+	whole.putIf(len(c.Notify) > 0, "notify", c.conceal("notify", describeNotify(c.Notify)))
+	whole.putIf(len(c.RTIL) > 0, "rtil", c.conceal("rtil", describeRTIL(c.RTIL)))
 	return whole.encode()
 }
 

@@ -10,6 +10,8 @@ func topKeys() keys {
 		"flows":         namedSchema("What happens to messages of each kind. Flows are recorded in the log, so they cannot hold ${...}.", sectionSchema("A flow.", flowKeys(values{}))),
 		"tokens":        namedSchema("Who may use the hub. Without tokens it listens only on loopback.", sectionSchema("A token.", tokenKeys(outsideFlows))),
 		"sources":       namedSchema("Places from which the hub fetches messages.", sectionSchema("A source.", sourceKeys(outsideFlows))),
+		"notify":        notifySchema(outsideFlows),
+		"rtil":          rtilSchema(),
 		"subscriptions": namedSchema("Events to publish to backends.", sectionSchema("A subscription.", subscriptionKeys(outsideFlows))),
 	}
 }
