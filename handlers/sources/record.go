@@ -37,10 +37,11 @@ type Record struct {
 
 // converter makes the events that bring one source's records in.
 type converter struct {
-	source string
-	actor  string
-	flow   *config.Flow
-	header http.Header // for records that have none
+	source  string
+	actor   string
+	flow    *config.Flow
+	header  http.Header // for records that have none
+	refused int         // how many could not be read
 }
 
 func newConverter(source string, flow *config.Flow) *converter {
@@ -68,6 +69,7 @@ func (c *converter) appendEvents(events []domain.Event, r *Record) (_ []domain.E
 		}
 	}
 	if fault != nil {
+		c.refused++
 		events = append(events[:before], c.unreadable(id, r, fault))
 	}
 	return events, fault

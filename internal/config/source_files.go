@@ -26,8 +26,7 @@ type FileSource struct {
 	Remote
 	Match   string     // a pattern for names, in lower case
 	Format  FileFormat // empty leaves it to each name's ending
-	Charset string     // of CSV
-	Element string     // the XML element that is one record; empty takes each file whole
+	Element string     // the XML element that is one record, or the JSON key that holds them
 	Archive string     // a folder, which may be relative to Path
 	Settle  time.Duration
 	Marker  string // the ending of the file that says that another is complete
@@ -48,8 +47,7 @@ func fileSourceKeys(v values) keys {
 	return keys{
 		"match":   textSchema("Files. The names to take, such as *.csv, in any case. Default: all."),
 		"format":  v.word("Files. How they are read. Default: by the name's ending.", "csv", "ndjson", "json", "xml"),
-		"charset": textSchema("Files. The encoding of CSV without a byte-order mark. Default: utf-8."),
-		"element": textSchema("Files. The XML element that is one record. Default: the whole file is."),
+		"element": textSchema("Files. The XML element that is one record, or the JSON key that holds the records."),
 		"archive": textSchema("Files. Where they go once they are read. Default: archive, inside the folder."),
 		"settle":  v.duration("Files. How long one must stay unchanged to count as complete. Default: twice poll, from 1s to 1m."),
 		"marker":  textSchema("Files. An ending such as .done: a.csv is taken only once a.csv.done or a.done is there."),
@@ -60,7 +58,6 @@ func decodeFileSource(f field, s *Source, place func(field, secretReader) (Secre
 	files := &FileSource{
 		Match:   strings.ToLower(f.get("match").textOr("*")),
 		Format:  oneOf(f.get("format"), "", FileCSV, FileNDJSON, FileJSON, FileXML),
-		Charset: f.get("charset").textOr(""),
 		Element: f.get("element").textOr(""),
 		Archive: path.Clean(f.get("archive").textOr("archive")),
 		Settle:  f.get("settle").duration(min(max(2*s.Poll, time.Second), time.Minute)),
@@ -83,7 +80,6 @@ func (s *FileSource) describe(o object) {
 	s.Remote.describe(o)
 	o["match"], o["archive"], o["settle"] = s.Match, s.Archive, formatDuration(s.Settle)
 	o.putIf(s.Format != "", "format", s.Format)
-	o.putIf(s.Charset != "", "charset", s.Charset)
 	o.putIf(s.Element != "", "element", s.Element)
 	o.putIf(s.Marker != "", "marker", s.Marker)
 }
