@@ -21,7 +21,7 @@ func doctorCommand() *cobra.Command {
 		files    configFlags
 		database databaseFlags
 	)
-	cmd := describe("doctor --config FILE", "Try the database and every backend, and say how to mend what fails",
+	cmd := describe("doctor --config FILE", "Try the database and every backend and source, and say how to mend what fails",
 		"millrace doctor", "millrace doctor --config hub.yaml --database postgres://hub@db/millrace")
 	cmd.Long = cmd.Short + ".\nIt changes nothing, and can run beside the hub. HTTP backends get a HEAD request. It exits 1 on any failure."
 	files.register(cmd.Flags())
@@ -38,7 +38,7 @@ func doctorCommand() *cobra.Command {
 				return []doctor.Finding{checkBackend(ctx, cfg.Backends[name])}
 			})
 		}
-		findings := doctor.Examine(cmd.Context(), checks)
+		findings := doctor.Examine(cmd.Context(), append(checks, sourceChecks(cfg)...))
 		if *asJSON {
 			for _, finding := range findings {
 				show.Value(cmd.OutOrStdout(), finding)

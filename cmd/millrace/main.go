@@ -27,7 +27,7 @@ func rootCommand() *cobra.Command {
 	}
 	section(root, "Set up and run:", demoCommand(), initCommand(), checkCommand(), schemaCommand(), tryCommand(), doctorCommand(), serveCommand(), taxEngineCommand())
 	section(root, "Talk to a running hub:", sendCommand(), explainCommand(), messagesCommand(), inboxCommand(),
-		groupsCommand(), backendsCommand(), poolsCommand(), flowsCommand(), nodesCommand(), eventsCommand(), exportCommand(), subscriptionsCommand(), eraseCommand())
+		groupsCommand(), backendsCommand(), sourcesCommand(), poolsCommand(), flowsCommand(), nodesCommand(), eventsCommand(), exportCommand(), subscriptionsCommand(), eraseCommand())
 	section(root, "Work on the database:", verifyCommand(), rebuildCommand(), archiveCommand())
 	return root
 }

@@ -16,6 +16,7 @@ import (
 	"millrace/handlers/engine"
 	"millrace/handlers/node"
 	"millrace/internal/config"
+	"millrace/internal/wire"
 	"millrace/observability/logs"
 	"millrace/observability/metrics"
 	"millrace/observability/traces"
@@ -72,7 +73,8 @@ func traceSettings() (traces.Settings, error) {
 func (o *observer) open(ctx context.Context, options node.Options) (hub *node.Node, err error) {
 	running := func() *engine.Engine { return hub.Engine() } // not asked before the node runs
 	options.EngineTelemetry = engine.Telemetry{Sampler: o.sampler, Calls: o.logs.Calls}
-	options.APITelemetry = api.Telemetry{Senders: o.logs.Senders, Metrics: metrics.Handler(metrics.Sources{Engine: running, Traces: o.exporter})}
+	sources := func(ctx context.Context) ([]wire.Source, error) { return hub.Sources(ctx) }
+	options.APITelemetry = api.Telemetry{Senders: o.logs.Senders, Metrics: metrics.Handler(metrics.Sources{Engine: running, Polled: sources, Traces: o.exporter})}
 	options.Duties = append(options.Duties, node.Duty{Name: "trace export", Run: o.exportTraces})
 	return node.Open(ctx, options)
 }

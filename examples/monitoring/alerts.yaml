@@ -17,6 +17,14 @@ groups:
           summary: Backend {{ $labels.backend }} is halted
           description: It stays so until someone acts. `millrace backends` gives the cause; mend it, then resume the backend.
 
+      - alert: MillraceSourceSuspended
+        expr: millrace_source_state{state="suspended"} == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Source {{ $labels.source }} has been suspended for 10 minutes
+          description: Nothing comes in from it. `millrace sources` gives the cause.
+
       - alert: MillraceBackendSuspended
         expr: millrace_backend_state{state="suspended"} == 1
         for: 10m

@@ -41,7 +41,7 @@ func (s *Server) routes() []route {
 
 		{"GET /v1/flows", toRead, "listFlows", "List flows with their counts", looking(s.flows, paged)},
 		{"PATCH /v1/flows/{flow}", toOperate, "tuneFlow", "Set a flow's window or max_groups until the next reload", acting(s.tuneFlow)},
-		{"POST /v1/flows/{flow}/pause", toOperate, "pauseFlow", "Stop a flow's calls", s.pauseFlow(false)},
+		{"POST /v1/flows/{flow}/pause", toOperate, "pauseFlow", "Stop a flow's calls and sources", s.pauseFlow(false)},
 		{"POST /v1/flows/{flow}/resume", toOperate, "resumeFlow", "Let a paused flow go on", s.pauseFlow(true)},
 
 		{"GET /v1/groups", toRead, "listGroups", "List groups", looking(s.groups, []string{"flow", "group", "group state"}, past, paged)},
@@ -53,6 +53,10 @@ func (s *Server) routes() []route {
 		{"GET /v1/backends", toRead, "listBackends", "List backends", looking(s.backends, past, paged)},
 		{"POST /v1/backends/{name}/suspend", toOperate, "suspendBackend", "Stop calling a backend until it is resumed", s.suspendBackend(false)},
 		{"POST /v1/backends/{name}/resume", toOperate, "resumeBackend", "Call a suspended or halted backend again", s.suspendBackend(true)},
+
+		{"GET /v1/sources", toRead, "listSources", "List sources", looking(s.sources, paged)},
+		{"POST /v1/sources/{name}/suspend", toOperate, "suspendSource", "Stop reading a source until it is resumed", s.suspendSource(false)},
+		{"POST /v1/sources/{name}/resume", toOperate, "resumeSource", "Read a suspended source again", s.suspendSource(true)},
 
 		{"GET /v1/pools", toRead, "listPools", "List pools, and where their time goes", looking(s.pools, paged)},
 		{"PATCH /v1/pools/{name}", toOperate, "resizePool", "Set a pool's workers until the next reload", acting(s.resizePool)},

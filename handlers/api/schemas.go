@@ -28,6 +28,7 @@ func specialTypes() map[reflect.Type]*jsonschema.Schema {
 		reflect.TypeFor[domain.GroupState]():   words(domain.GroupStates()...),
 		reflect.TypeFor[domain.Kind]():         words(domain.Kinds()...),
 		reflect.TypeFor[domain.BackendState](): words(domain.BackendActive, domain.BackendIsSuspended, domain.BackendIsHalted),
+		reflect.TypeFor[wire.SourceState]():    words(wire.SourceStates()...),
 		reflect.TypeFor[wire.Status]():         words(wire.Accepted, wire.Duplicate, wire.Conflict),
 		reflect.TypeFor[wire.NodeState]():      words(wire.NodeActive, wire.NodeLapsed, wire.NodeStandby),
 	}

@@ -16,7 +16,7 @@ const (
 	stripLength       = 24 * time.Hour
 )
 
-// outage is a stretch in which a backend was not called.
+// outage is a stretch in which a backend was not called, or a source not read.
 type outage struct {
 	From, To     time.Time // To is zero while it lasts
 	State        domain.BackendState
@@ -33,6 +33,7 @@ type backendCard struct {
 
 type backendsPage struct {
 	Backends      []backendCard
+	Sources       []sourceCard
 	Strip         time.Duration
 	Subscriptions []wire.Subscription
 }
@@ -42,6 +43,9 @@ func (c *Console) backends(v *visit) error {
 	backends := items[wire.Backend](&err)(c.service.Backends(v.ctx(), everything))
 	page := backendsPage{Strip: stripLength, Subscriptions: items[wire.Subscription](&err)(c.service.Subscriptions(v.ctx(), everything))}
 	if err != nil {
+		return err
+	}
+	if page.Sources, err = c.sourceCards(v); err != nil {
 		return err
 	}
 	now := time.Now()
@@ -74,7 +78,7 @@ func (o *outage) place(now time.Time, strip time.Duration) {
 	}
 }
 
-// outagesOf pairs events, which come newest first, into each backend's outages, oldest first.
+// outagesOf pairs events, which come newest first, into each backend's or source's outages, oldest first.
 func outagesOf(events []domain.Record) (map[string][]outage, error) {
 	outages := map[string][]outage{}
 	for _, e := range slices.Backward(events) {
@@ -106,6 +110,10 @@ func outagesOf(events []domain.Record) (map[string][]outage, error) {
 			if lasting(d.Backend) == nil { // it began before the events that were read
 				begin(d.Outage, domain.BackendIsSuspended)
 			}
+		case *domain.SourceSuspended:
+			begin(domain.Outage{Backend: d.Source, Cause: d.Cause}, domain.BackendIsSuspended)
+		case *domain.SourceResumed:
+			end(d.Source)
 		case *domain.BackendResumed:
 			end(d.Backend)
 		}

@@ -27,6 +27,8 @@ func (c *Console) actions() []action {
 		action{"/flows/resume", nil, c.pauseFlow(true)},
 		action{"/backends/suspend", askStop("Suspend", "backend", "/backends", "Its messages wait, and spend no attempts, until someone resumes it. It is not probed."), c.suspendBackend(false)},
 		action{"/backends/resume", nil, c.suspendBackend(true)},
+		action{"/sources/suspend", askStop("Suspend", "source", "/backends", "Its records stay where they are until someone resumes it."), c.suspendSource(false)},
+		action{"/sources/resume", nil, c.suspendSource(true)},
 		action{"/pools/resize", nil, c.resizePool},
 	)
 }

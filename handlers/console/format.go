@@ -96,7 +96,7 @@ func tone(state string) colour {
 	switch state[strings.LastIndex(state, ".")+1:] {
 	case "active", "completed", "resolved", "succeeded", "resumed", "done":
 		return good
-	case "failed", "blocked", "halted", "gap_opened", "conflict", "late", "lapsed":
+	case "failed", "blocked", "halted", "gap_opened", "conflict", "unreadable", "late", "lapsed":
 		return bad
 	case "suspended", "paused", "waiting", "retrying", "probe_failed", "parked", "unknown", "unaccepted", "partial":
 		return warn

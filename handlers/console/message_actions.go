@@ -92,6 +92,8 @@ func askRetry(m *wire.MessageDetail) question {
 		q.Destructive, q.Consequence = true, "The same call is made again. If the first took effect, and the backend ignores its key, step "+m.Entry.Step+" happens twice."
 	case domain.KindConflict:
 		q.Destructive, q.Consequence = true, fmt.Sprintf("It is delivered as well as message %d, which has the same id.", m.Entry.ConflictsWith)
+	case domain.KindUnreadable:
+		q.Consequence = "It is read again as it is, which helps once the flow has been mended, and becomes a new message."
 	case domain.KindLate:
 		q.Destructive, q.Consequence = true, "It is delivered after messages that should have followed it."
 	case domain.KindCleanup:

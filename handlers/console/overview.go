@@ -64,6 +64,7 @@ type survey struct {
 	flows         []wire.Flow
 	definitions   map[string]*config.Flow
 	backends      []wire.Backend
+	sources       []wire.Source
 	pools         []wire.Pool
 	causes        []wire.Cause
 	subscriptions []wire.Subscription
@@ -90,6 +91,7 @@ func (c *Console) overview(v *visit) error {
 		definitions:   definitions,
 		flows:         items[wire.Flow](&err)(c.service.Flows(v.ctx(), everything)),
 		backends:      items[wire.Backend](&err)(c.service.Backends(v.ctx(), everything)),
+		sources:       items[wire.Source](&err)(c.service.Sources(v.ctx(), everything)),
 		pools:         items[wire.Pool](&err)(c.service.Pools(everything)),
 		causes:        items[wire.Cause](&err)(c.service.Causes(v.ctx(), wire.InboxFilter{}, causesListed)),
 		subscriptions: items[wire.Subscription](&err)(c.service.Subscriptions(v.ctx(), everything)),
@@ -119,6 +121,7 @@ func (s *survey) concerns() (all []concern) {
 			})
 		}
 	}
+	all = append(all, sourceConcerns(s.sources)...)
 	for _, flow := range s.flows {
 		if flow.Paused {
 			all = append(all, concern{

@@ -118,7 +118,7 @@ func (t *timeline) add(e wire.Event) {
 		if then(forTurn, plain); !d.Deliver {
 			t.hold("In the inbox", bad)
 		}
-	case *domain.MessageFailed, *domain.MessageConflict:
+	case *domain.MessageFailed, *domain.MessageConflict, *domain.MessageUnreadable:
 		then("In the inbox", bad)
 	case *domain.MessageReleased, *domain.MessageRetried, *domain.StepResolved, *domain.CompensationResolved, *domain.MessageCancelling:
 		then(forTurn, plain)

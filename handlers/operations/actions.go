@@ -99,6 +99,9 @@ func seen(history *engine.History) (domain.Position, error) {
 
 // Retry runs a failed message again, with a new document if one is given.
 func (s *Service) Retry(ctx context.Context, on MessageAction, retry wire.Retry) (wire.Acted, error) {
+	if _, history, err := s.history(ctx, on.Number, on.Allowed); err == nil && isUnreadable(history) {
+		return s.retryUnreadable(ctx, history, on.Actor, retry)
+	}
 	return s.actOnMessage(ctx, on, retry.Action, func(e *engine.Engine, history *engine.History) (domain.MessageAction, error) {
 		entry, err := seen(history)
 		action := domain.Retry{Entry: entry}

@@ -38,8 +38,8 @@ func filterOf(f wire.InboxFilter) (projections.InboxFilter, error) {
 func entryOf(entry domain.Entry, m wire.Message, evidence []byte) wire.Entry {
 	return wire.Entry{
 		Kind: entry.Kind, Number: m.Number, Flow: m.Flow, Group: m.Group, ID: m.ID, Step: entry.Step, Chunk: entry.Chunk, Backend: entry.Backend,
-		Since: entry.OpenedAt.UTC(), Cause: withExcerpt(entry.Cause, evidence), Fix: entry.Fix, Runbook: entry.Runbook,
-		InEffect: entry.InEffect, ConflictsWith: entry.With,
+		Since: entry.OpenedAt.UTC(), Cause: causeOf(entry, evidence), Fix: entry.Fix, Runbook: entry.Runbook,
+		InEffect: entry.InEffect, ConflictsWith: entry.With, Source: entry.Source, Place: entry.Place,
 	}
 }
 
@@ -134,6 +134,12 @@ func (s *Service) InBulk(ctx context.Context, bulk wire.Bulk, actor string, acti
 		if err := e.Sync(ctx); err != nil {
 			return err
 		}
+		carryOut := e.ActOnUnfinished
+		if _, retries := action(0).(domain.Retry); retries && bulk.Kind == domain.KindUnreadable {
+			carryOut = func(ctx context.Context, orders []engine.Order, by domain.Actor) []error {
+				return s.rereadAll(ctx, e, orders, by)
+			}
+		}
 		for began := time.Now(); ; {
 			page, err := s.views.Inbox(ctx, filter, paging)
 			if err != nil {
@@ -146,7 +152,7 @@ func (s *Service) InBulk(ctx context.Context, bulk wire.Bulk, actor string, acti
 			for i, entry := range page.Items {
 				orders[i] = engine.Order{Number: entry.Number, Action: action(entry.Opened)}
 			}
-			if err := tally(&result, e.ActOnUnfinished(ctx, orders, by)); err != nil || page.Next == "" {
+			if err := tally(&result, carryOut(ctx, orders, by)); err != nil || page.Next == "" {
 				return err
 			}
 			progress(result)

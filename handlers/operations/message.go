@@ -105,7 +105,7 @@ type shownCall struct {
 func (t *teller) add(m *domain.Message, e *domain.Event) {
 	shown, body := eventOf(*e), t.bodies[e.Position]
 	switch data := e.Data.(type) {
-	case *domain.MessageAccepted, *domain.MessageConflict:
+	case *domain.MessageAccepted, *domain.MessageConflict, *domain.MessageUnreadable:
 		shown.Document = new(ContentOf(m.Document().Type, body))
 	case *domain.MessageRetried:
 		if data.Edited {

@@ -6,6 +6,7 @@ import (
 
 	"millrace/domain"
 	"millrace/handlers/intake"
+	"millrace/internal/wire"
 )
 
 // StepStanding is one of a message's steps, and what it has left at its backend.
@@ -37,7 +38,9 @@ func (s *Service) CheckEdit(ctx context.Context, number domain.Number, replaceme
 	if err == nil {
 		_, err = seen(history)
 	}
-	if err == nil {
+	if err == nil && isUnreadable(history) {
+		_, err = s.rereading(ctx, e, history, wire.Retry{Body: replacement})
+	} else if err == nil {
 		_, _, err = intake.Edit(e.Config().Flows[history.Flow], history.Message, history.Group, replacement)
 	}
 	return err

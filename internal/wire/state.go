@@ -52,6 +52,9 @@ type Entry struct {
 	Fix      string        `json:"fix"`
 	Runbook  string        `json:"runbook"`
 	InEffect []string      `json:"in_effect,omitempty"`
+	// Source and Place say where an unreadable record came from.
+	Source string `json:"source,omitempty"`
+	Place  string `json:"place,omitempty"`
 	// ConflictsWith is the earlier message of a conflict.
 	ConflictsWith domain.Number `json:"conflicts_with,omitempty"`
 	// Request and Reply are the call to look into, for cleanup and in_doubt.

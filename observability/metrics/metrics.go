@@ -4,6 +4,7 @@ package metrics
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 	"sync"
 
@@ -13,13 +14,15 @@ import (
 
 	"millrace/domain"
 	"millrace/handlers/engine"
+	"millrace/internal/wire"
 	"millrace/observability/traces"
 )
 
 // Sources are where the figures come from.
 type Sources struct {
 	Engine func() *engine.Engine // gives nil while the node stands by
-	Traces *traces.Exporter      // nil when tracing is off
+	Polled func(context.Context) ([]wire.Source, error)
+	Traces *traces.Exporter // nil when tracing is off
 }
 
 // Handler answers scrapes.
@@ -92,6 +95,7 @@ func (h *hub) Collect(metrics chan<- prometheus.Metric) {
 	for _, backend := range backends {
 		out.backend(backend)
 	}
+	out.sources(h.Polled)
 	pools, _ := e.Pools()
 	for _, pool := range pools {
 		out.pool(pool)
@@ -105,6 +109,7 @@ func (s scrape) flow(name string, flow engine.FlowVitals, census *engine.FlowCen
 	s.counter(received, float64(flow.Accepted), name, "accepted")
 	s.counter(received, float64(flow.Duplicates), name, "duplicate")
 	s.counter(received, float64(flow.Conflicts), name, "conflict")
+	s.counter(received, float64(flow.Unreadable), name, "unreadable")
 	s.counter(ended, float64(flow.Discarded), name, string(domain.Discarded))
 	s.counter(ended, float64(flow.Resolved), name, string(domain.Resolved))
 	s.counter(ended, float64(flow.Cancelled), name, string(domain.Cancelled))

@@ -23,7 +23,7 @@ type chapter struct {
 func (c *chapter) happened() {
 	e := c.event
 	switch data := e.Data.(type) {
-	case *domain.MessageAccepted, *domain.MessageConflict:
+	case *domain.MessageAccepted, *domain.MessageConflict, *domain.MessageUnreadable:
 		c.received()
 	case *domain.StepSucceeded, *domain.CompensationSucceeded:
 		c.called(nil)

@@ -47,6 +47,8 @@ func messageEvent(data domain.Data) string {
 		return "sent again, and recognised as a duplicate"
 	case *domain.MessageConflict:
 		return fmt.Sprintf("put in the inbox: it has the id of message %d, and other content", d.With)
+	case *domain.MessageUnreadable:
+		return "put in the inbox: source " + d.Source + " has a record that cannot be read"
 	case *domain.MessageParked:
 		if d.Awaiting == "" {
 			return "parked, in case earlier messages come"
@@ -142,6 +144,10 @@ func controlEvent(data domain.Data) string {
 		return fmt.Sprintf("backend %s is still down; the next probe is at %s", d.Backend, clock(d.Until.UTC()))
 	case *domain.BackendHalted:
 		return "backend " + d.Backend + " halted: " + d.Cause
+	case *domain.SourceSuspended:
+		return "source " + d.Source + " suspended: " + d.Cause
+	case *domain.SourceResumed:
+		return "source " + d.Source + " resumed"
 	case *domain.BackendResumed:
 		return "backend " + d.Backend + " resumed"
 	case *domain.BackendConfirmed:
