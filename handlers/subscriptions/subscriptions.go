@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"millrace/domain"
+	"millrace/handlers/courier"
 	"millrace/handlers/engine"
 	"millrace/internal/config"
 	"millrace/outbox"
@@ -28,6 +29,7 @@ func Run(ctx context.Context, e *engine.Engine, log *outbox.Log) error {
 	all, ctx := errgroup.WithContext(ctx)
 	for name, settings := range configured {
 		p := &publisher{Subscription: settings, name: name, engine: e, log: log, progress: log.Subscriber(name)}
+		p.courier = &courier.Courier{Engine: e, Backend: settings.Backend}
 		for _, pattern := range settings.Types {
 			p.types = append(p.types, domain.TypesMatching(pattern)...)
 		}
@@ -44,10 +46,10 @@ type publisher struct {
 	engine   *engine.Engine
 	log      *outbox.Log
 	progress outbox.Subscriber
+	courier  *courier.Courier
 
-	hub      string
-	sending  domain.Position // the end of the last batch that was begun
-	nextCall time.Time       // under the backend's rate
+	hub     string
+	sending domain.Position // the end of the last batch that was begun
 }
 
 func (p *publisher) run(ctx context.Context) (err error) {
