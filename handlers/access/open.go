@@ -2,15 +2,15 @@ package access
 
 import (
 	"net/http"
-	"net/netip"
 	"net/url"
-	"strings"
+
+	"millrace/internal/config"
 )
 
 // guardOpenHub keeps web pages from reaching a hub without tokens through the
 // user's browser, be it across sites or by pointing their own name at loopback.
 func guardOpenHub(r *http.Request) error {
-	if !isLoopbackName((&url.URL{Host: r.Host}).Hostname()) {
+	if !config.IsLoopback((&url.URL{Host: r.Host}).Hostname()) {
 		return refuse(http.StatusForbidden, "a hub without tokens answers only to localhost and loopback addresses: use one of those, or configure tokens")
 	}
 	site, origin := r.Header.Get("Sec-Fetch-Site"), r.Header.Get("Origin")
@@ -20,11 +20,4 @@ func guardOpenHub(r *http.Request) error {
 		return refuse(http.StatusForbidden, "a hub without tokens refuses requests from other sites' pages: configure tokens, and call it from a server")
 	}
 	return nil
-}
-
-func isLoopbackName(host string) bool {
-	if address, err := netip.ParseAddr(host); err == nil {
-		return address.IsLoopback()
-	}
-	return strings.EqualFold(strings.TrimSuffix(host, "."), "localhost")
 }

@@ -55,6 +55,7 @@ func New(service *operations.Service, tokens map[string]config.Token) *Server {
 			})
 		}
 	}
+	s.mountRTIL()
 	s.mux.HandleFunc("/", s.noRoute)
 	return s
 }
