@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"millrace/handlers/notices"
 	"millrace/handlers/sources"
 	"millrace/handlers/subscriptions"
 	"millrace/outbox/audit"
@@ -17,6 +18,7 @@ func (n *Node) duties() []Duty {
 		{Name: "log maintenance", Run: maintain},
 		{Name: "seals and erasures", Run: n.keepAudit},
 		{Name: "sources", Run: fetch, Reloads: true},
+		{Name: "notifications", Run: notify, Reloads: true},
 		{Name: "subscriptions", Run: publish, Reloads: true},
 	}
 }
@@ -24,6 +26,10 @@ func (n *Node) duties() []Duty {
 func fetch(ctx context.Context, post Post) error {
 	sources.Run(ctx, post.Engine, post.Log)
 	return nil
+}
+
+func notify(ctx context.Context, post Post) error {
+	return notices.Run(ctx, post.Engine, post.Log)
 }
 
 func publish(ctx context.Context, post Post) error {
