@@ -21,14 +21,6 @@ type Target struct {
 	Undo  bool
 }
 
-// Backend names the backend that a target calls.
-func (t Target) Backend(plan *Plan) string {
-	if t.Undo {
-		return plan.Steps[t.Index].UndoBackend
-	}
-	return plan.Steps[t.Index].Backend
-}
-
 // Step is the step that the call makes or undoes.
 func (c *Call) Step() *PlanStep { return &c.Plan.Steps[c.Index] }
 
@@ -130,9 +122,9 @@ func (s *State) mayHaveRun(m *Message, target Target) bool {
 		return true
 	case !m.Active || try.Ready == 0:
 		return false
-	case !target.Undo && (step.Once || (step.Parallel > 0 && target.Chunk == 0)): // an event comes before any call
+	case !target.Undo && (step.Once || m.BackendOf(plan, target) == "" || (step.Parallel > 0 && target.Chunk == 0)): // an event comes before any call
 		return false
 	default:
-		return s.Control.Crash.interrupted(*try, m.group.Key.Flow, target.Backend(plan))
+		return s.Control.Crash.interrupted(*try, m.group.Key.Flow, m.BackendOf(plan, target))
 	}
 }

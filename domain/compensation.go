@@ -49,7 +49,7 @@ func (d *draft) finishUndo() {
 	case found:
 		step := &d.plan().Steps[stuck.Index]
 		d.fail(Failure{
-			Kind: KindCleanup, StepRef: d.plan().ref(stuck), Backend: step.UndoBackend, Runbook: step.Runbook,
+			Kind: KindCleanup, StepRef: d.plan().ref(stuck), Backend: d.message.BackendOf(d.plan(), stuck), Runbook: step.Runbook,
 			Cause: fmt.Sprintf("step %s could not be undone: %s", step.Name, p.Effect(stuck).Stuck.Cause),
 			Fix:   "Retry to run the compensation again, or undo the step by hand and resolve.",
 		})
@@ -77,7 +77,7 @@ func (d *draft) finish(failure *Failure) {
 func (d *draft) doubt(target Target, cause string) {
 	step := &d.plan().Steps[target.Index]
 	d.fail(Failure{
-		Kind: KindInDoubt, StepRef: d.plan().ref(target), Backend: step.Backend, Runbook: step.Runbook,
+		Kind: KindInDoubt, StepRef: d.plan().ref(target), Backend: d.message.BackendOf(d.plan(), Target{Index: target.Index}), Runbook: step.Runbook,
 		Cause: cause, Fix: inDoubtFix,
 	})
 }

@@ -78,8 +78,8 @@ func missingFrom(plan *Plan, flow string, hasFlow bool, hasBackend func(string) 
 		return "flow " + flow
 	}
 	for i := range plan.Steps {
-		for _, backend := range [...]string{plan.Steps[i].Backend, plan.Steps[i].UndoBackend} {
-			if backend != "" && !hasBackend(backend) {
+		for _, backend := range plan.Steps[i].Backends() {
+			if !hasBackend(backend) {
 				return "backend " + backend
 			}
 		}

@@ -26,7 +26,7 @@ func (s *State) delayOf(call *Call, started Time) Delay {
 		return Delay{}
 	}
 	delay := Delay{WaitedMicros: started.Sub(ready).Microseconds()}
-	backend := s.Control.Backend(call.Backend(call.Plan))
+	backend := s.Control.Backend(call.Backend())
 	from, until := backend.AwaySince, min(backend.Since, started)
 	if backend.State != BackendActive {
 		until = started

@@ -64,7 +64,7 @@ type Circumstances struct {
 func (h *Health) Judge(call *Call, r *Result, in Circumstances, now Time) (Verdict, *Report) {
 	verdict := Verdict{Class: r.Class, Attempt: call.Try().Attempts}
 	switch {
-	case r.Skipped || r.Split != nil:
+	case r.Skipped || r.Split != nil || r.Chosen != "":
 		return verdict, nil
 	case r.Interrupted:
 		verdict.Class = ClassSuspend

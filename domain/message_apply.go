@@ -47,6 +47,9 @@ func (m *Message) Apply(e *Event) {
 	case *StepSkipped:
 		m.step(data.Index).Status = Skipped
 		m.moveOn(e)
+	case *StepRouted:
+		m.step(data.Index).Chosen = data.Backend
+		m.moveOn(e)
 	case *StepSplit:
 		m.split(e, data)
 	case *StepSucceeded:

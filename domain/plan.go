@@ -32,9 +32,10 @@ type Order struct {
 
 // PlanStep is one step of a plan.
 type PlanStep struct {
-	Name    string `json:"name"`
-	Backend string `json:"backend"`
-	Pool    string `json:"pool"`
+	Name    string   `json:"name"`
+	Backend string   `json:"backend"`         // empty where it is chosen for each message
+	Among   []string `json:"among,omitempty"` // those that may be chosen
+	Pool    string   `json:"pool"`
 	// Request differs whenever the step's own call could, for the same message and replies.
 	Request     string `json:"request"`
 	Conditional bool   `json:"conditional,omitempty"`
@@ -42,6 +43,7 @@ type PlanStep struct {
 	Parallel    int    `json:"parallel,omitempty"` // chunks at once; zero without for_each
 	Batch       Batch  `json:"batch,omitzero"`
 	UndoBackend string `json:"undo_backend,omitempty"`
+	UndoChosen  bool   `json:"undo_chosen,omitempty"` // the compensation goes to the backend that was chosen
 	Runbook     string `json:"runbook,omitempty"`
 }
 
@@ -52,7 +54,7 @@ type Batch struct {
 }
 
 // Undoable reports whether the step has a compensation.
-func (s *PlanStep) Undoable() bool { return s.UndoBackend != "" }
+func (s *PlanStep) Undoable() bool { return s.UndoBackend != "" || s.UndoChosen }
 
 func (p *Plan) ref(t Target) StepRef {
 	return StepRef{Step: p.Steps[t.Index].Name, Index: t.Index, Chunk: t.Chunk}

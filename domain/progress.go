@@ -61,7 +61,8 @@ func (e *Effect) awaitsUndo() bool { return e.Status.MayBeInEffect() && e.Stuck 
 // Step is the state of one step of a message. Once it is split, its Effect sums up its chunks.
 type Step struct {
 	Effect
-	Split *Split `json:"split,omitempty"`
+	Split  *Split `json:"split,omitempty"`
+	Chosen string `json:"chosen,omitempty"` // its backend, in a step that chooses one
 }
 
 // Split is a step that has been cut into chunks.

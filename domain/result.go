@@ -18,13 +18,14 @@ type Result struct {
 
 	Batch int // how many messages shared the call, if it was a batch
 
-	Split       *int // instead of a call: how many chunks a for_each step has
-	Skipped     bool // the step's condition was false
-	Expression  bool // an expression failed
-	Unaccepted  bool // the backend said yes, but its reply did not pass
-	Overridden  bool // on_status or classify chose the class
-	Interrupted bool // the hub cut the call short, for a deadline or to stop
-	Resent      bool // the reply is to a second copy, sent after the connection broke under the first
+	Split       *int   // instead of a call: how many chunks a for_each step has
+	Chosen      string // instead of a call: the backend that the step is to call
+	Skipped     bool   // the step's condition was false
+	Expression  bool   // an expression failed
+	Unaccepted  bool   // the backend said yes, but its reply did not pass
+	Overridden  bool   // on_status or classify chose the class
+	Interrupted bool   // the hub cut the call short, for a deadline or to stop
+	Resent      bool   // the reply is to a second copy, sent after the connection broke under the first
 }
 
 // Unknown reports whether the call may have taken effect without saying so.

@@ -164,7 +164,7 @@ func (m *Message) rerun(how Rerun) {
 				*effect = Effect{Run: p.Run}
 			}
 		}
-		if !kept { // it is split afresh, as the document or the step may have changed
+		if !kept { // it is split and routed afresh, as the document or the step may have changed
 			*step = Step{Effect: Effect{Run: p.Run}}
 		}
 		if step.Split != nil {

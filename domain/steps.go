@@ -63,12 +63,14 @@ func (d *draft) record(call *Call, result *Result, verdict Verdict) {
 		Started: result.Started, Micros: result.Took.Microseconds(), Batch: result.Batch, Delay: d.state.delayOf(call, result.Started),
 	}
 	setback := Setback{
-		Exchange: exchange, Backend: call.Backend(call.Plan), Class: verdict.Class, Cause: result.Cause, Fix: result.Fix,
+		Exchange: exchange, Backend: call.Backend(), Class: verdict.Class, Cause: result.Cause, Fix: result.Fix,
 		Attempt: verdict.Attempt, Due: verdict.Due, Final: verdict.Final, Unknown: call.Unknown || result.Unknown(),
 	}
 	switch {
 	case result.Skipped:
 		d.emit(&StepSkipped{exchange.StepRef})
+	case result.Chosen != "":
+		d.emit(&StepRouted{StepRef: exchange.StepRef, Backend: result.Chosen})
 	case result.Split != nil:
 		d.emit(&StepSplit{StepRef: exchange.StepRef, Chunks: *result.Split, Parallel: call.Step().Parallel})
 	case verdict.Class == ClassOK && call.Undo:
@@ -150,7 +152,7 @@ func (d *draft) advance() {
 }
 
 func (d *draft) expiry(next int) *Failure {
-	m, step := d.message, &d.plan().Steps[next]
+	m, name := d.message, d.message.BackendOf(d.plan(), Target{Index: next})
 	failure := &Failure{
 		Kind:  KindExpired,
 		Cause: fmt.Sprintf("the deadline of %s passed", d.state.Current(m.group.Key.Flow).Deadline),
@@ -160,9 +162,9 @@ func (d *draft) expiry(next int) *Failure {
 		failure.Cause += " before its turn came"
 		return failure
 	}
-	failure.StepRef, failure.Backend = d.plan().ref(Target{Index: next}), step.Backend
-	if backend := d.state.Control.Backend(step.Backend); backend.State != BackendActive {
-		failure.Cause += fmt.Sprintf(" while backend %s was %s", step.Backend, backend.standing(step.Backend))
+	failure.StepRef, failure.Backend = d.plan().ref(Target{Index: next}), name
+	if backend := d.state.Control.Backend(name); name != "" && backend.State != BackendActive {
+		failure.Cause += fmt.Sprintf(" while backend %s was %s", name, backend.standing(name))
 	} else if cause := m.Progress.Try.Cause; cause != "" {
 		failure.Cause += ": " + cause
 	}

@@ -47,9 +47,9 @@ func (s *State) WaitingFor(m *Message, now Time) (Waiting, bool) {
 	if !needsCall {
 		return Waiting{}, false
 	}
-	name, try := target.Backend(s.PlanOf(m)), m.Progress.TryOf(target.Target)
+	name, try := m.BackendOf(s.PlanOf(m), target.Target), m.Progress.TryOf(target.Target)
 	switch backend := s.Control.Backend(name); {
-	case backend.State != BackendActive:
+	case name != "" && backend.State != BackendActive:
 		return Waiting{WaitBackend, fmt.Sprintf("backend %s is %s", name, backend.standing(name)), since(backend.Since)}, true
 	case try.Due > now:
 		detail := fmt.Sprintf("%s is tried again at %s: %s", target.Describe(s.PlanOf(m)), clock(try.Due), try.Cause)

@@ -81,7 +81,7 @@ func (r *recorder) look(g *domain.Group) sight {
 		s.lowest, s.before = lowest.Number, lowest.Sequence
 	}
 	if need, needsCall := r.state.NextCall(g, nil); needsCall {
-		s.backend = need.Backend(r.state.PlanOf(g.Active()))
+		s.backend = g.Active().BackendOf(r.state.PlanOf(g.Active()), need.Target)
 	}
 	return s
 }

@@ -22,7 +22,7 @@ type documentFlags struct {
 }
 
 func (d *documentFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&d.contentType, "type", "", "json, ndjson, xml or a content `type` (default: by extension; standard input is ndjson)")
+	cmd.Flags().StringVar(&d.contentType, "type", "", "json, ndjson, xml, csv or a content `type` (default: by extension; standard input is ndjson)")
 	cmd.Flags().StringArrayVarP(&d.headers, "header", "H", nil, "a header for the flow's keep_headers, as `NAME=VALUE`; may be repeated")
 	complete(cmd, "type", choices(slices.Sorted(maps.Keys(sender.Types))))
 	cmd.ValidArgsFunction = cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)

@@ -24,7 +24,7 @@ func (s *Server) routes() []route {
 
 		{"POST /v1/flows/{flow}/messages", toSend, "sendMessages", "Send messages to a flow", endpoint{
 			handle: s.send, answer: reflect.TypeFor[wire.Sent](), parameters: []string{"Idempotency-Key", "Prefer", "traceparent", "tracestate"},
-			takes: []string{"application/json", "application/x-ndjson", "application/xml", "text/xml"},
+			takes: []string{"application/json", "application/x-ndjson", "application/xml", "text/xml", "text/csv", "application/cloudevents+json", "application/cloudevents-batch+json"},
 		}},
 		{"GET /v1/messages", anyToken, "listMessages", "List messages", looking(s.messages, []string{"flow", "group", "id", "trace_id", "message state"}, paged)},
 		{"GET /v1/messages/{number}", anyToken, "getMessage", "A message, its history, and why it waits", looking(s.message)},

@@ -27,8 +27,8 @@ func (s *Server) send(c *call) error {
 	if err := s.service.CheckFlow(flow); err != nil {
 		return err
 	}
-	if !document.Supported(contentType) {
-		return problem(http.StatusUnsupportedMediaType, "the hub cannot read Content-Type %q: use application/json, application/x-ndjson or application/xml", contentType)
+	if !document.Supported(contentType) && !document.HoldsEvents(contentType, r.Header) {
+		return problem(http.StatusUnsupportedMediaType, "the hub cannot read Content-Type %q: use application/json, application/x-ndjson, application/xml, text/csv or a CloudEvent", contentType)
 	}
 	if encoding := r.Header.Get("Content-Encoding"); encoding != "" && !strings.EqualFold(encoding, "identity") {
 		return problem(http.StatusUnsupportedMediaType, "the hub cannot read Content-Encoding %q: send the body uncompressed", encoding)

@@ -158,7 +158,7 @@ func (s *survey) concerns() (all []concern) {
 func (s *survey) card(flow wire.Flow, definition *config.Flow) flowCard {
 	card := flowCard{Flow: flow, Order: orderOf(definition)}
 	for _, step := range definition.Steps {
-		shown := stepCard{Name: step.Name, Backend: wire.Backend{Name: step.Backend}}
+		shown := stepCard{Name: step.Name, Backend: wire.Backend{Name: strings.Join(step.Backends(), " or ")}}
 		if i := slices.IndexFunc(s.backends, func(b wire.Backend) bool { return b.Name == step.Backend }); i >= 0 {
 			shown.Backend = s.backends[i]
 		}

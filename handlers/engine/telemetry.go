@@ -23,7 +23,7 @@ func (t Telemetry) logCall(ctx context.Context, job *core.Job, call *config.Call
 	lead := job.Lead()
 	span := lead.SpanID()
 	fields := []slog.Attr{
-		slog.String("backend", call.Backend), slog.String("flow", lead.Message.Key().Flow), slog.String("step", lead.Step().Name),
+		slog.String("backend", lead.Backend()), slog.String("flow", lead.Message.Key().Flow), slog.String("step", lead.Step().Name),
 		slog.Int64("number", int64(lead.Message.Number)), slog.Int("messages", len(job.Items)), slog.Bool("compensation", lead.Undo),
 		slog.String("method", call.Method), slog.String("path", call.Path.String()), slog.String("key", request.Key),
 		slog.Int("request_bytes", len(request.Body)), slog.Int64("took_us", took.Microseconds()),

@@ -104,7 +104,7 @@ func (t *task) scope(item *core.Item) (*steps.Scope, *steps.ExpressionError) {
 	return t.scopes.Of(t.flow, item.Message.Key().Name, &item.Call, t.loaded)
 }
 
-// prepare evaluates a step's condition and cuts it into chunks. It gives no result if the step just needs its call.
+// prepare evaluates a step's condition, chooses its backend and cuts it into chunks. It gives no result if the step just needs its call.
 func (t *task) prepare(item *core.Item) *domain.Result {
 	step := &t.flow.Steps[item.Index]
 	scope, failure := t.scope(item)
@@ -112,7 +112,10 @@ func (t *task) prepare(item *core.Item) *domain.Result {
 	if failure == nil {
 		wanted, failure = steps.Wanted(step, scope.Env)
 	}
-	if wanted && step.ForEach != nil {
+	chosen := ""
+	if wanted && item.Backend() == "" {
+		chosen, failure = steps.Choose(step.Choice, scope.Env)
+	} else if wanted && step.ForEach != nil {
 		chunks, failure = t.scopes.Count(t.flow, &item.Call, scope.Env)
 	}
 	switch {
@@ -120,6 +123,8 @@ func (t *task) prepare(item *core.Item) *domain.Result {
 		return steps.Failed(&item.Call, failure)
 	case !wanted:
 		return &domain.Result{Class: domain.ClassOK, Skipped: true}
+	case chosen != "":
+		return &domain.Result{Class: domain.ClassOK, Chosen: chosen}
 	case step.ForEach != nil:
 		return &domain.Result{Class: domain.ClassOK, Split: &chunks}
 	default:
@@ -211,7 +216,7 @@ func (t *task) send(ctx context.Context, request *backends.Request) (got backend
 		return got, nil, false
 	}
 	call, inForce := steps.CallOf(t.flow, lead.Target), t.inForce.Load()
-	backend := inForce.backends[call.Backend]
+	backend := inForce.backends[lead.Backend()]
 	if call.Kind != backend.config.Kind {
 		return backends.OtherKind(call.Kind, backend.config.Kind), backend.config, true
 	}

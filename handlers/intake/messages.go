@@ -63,8 +63,11 @@ type reader struct {
 	request  Request
 	env      expr.Env
 	envelope *domain.Envelope
-	count    int
-	stored   int
+	// event is the CloudEvent being read, if any, which eventStart messages came before.
+	event      *document.Event
+	eventStart int
+	count      int
+	stored     int
 }
 
 func keptHeaders(flow *config.Flow, header http.Header) map[string]string {
@@ -82,7 +85,10 @@ func keptHeaders(flow *config.Flow, header http.Header) map[string]string {
 }
 
 func (r *reader) documents() iter.Seq2[*document.Document, error] {
-	whole := document.Read(r.request.ContentType, r.request.Body, r.flow.Arrays)
+	whole := document.ReadKnowing(r.request.ContentType, r.request.Body, r.flow.Arrays, &r.flow.CSV)
+	if document.HoldsEvents(r.request.ContentType, r.request.Header) {
+		whole = r.eventData()
+	}
 	if r.flow.Split == nil {
 		return whole
 	}
@@ -116,10 +122,13 @@ func (r *reader) message(doc *document.Document) (domain.Event, error) {
 		}
 		return domain.Event{}, err
 	}
-	if r.flow.ID == nil {
-		if identity.ID, err = r.keyedID(); err != nil {
-			return domain.Event{}, err
-		}
+	if r.event != nil {
+		err = r.identifyEvent(&identity, doc.Line)
+	} else if r.flow.ID == nil {
+		identity.ID, err = r.keyedID()
+	}
+	if err != nil {
+		return domain.Event{}, err
 	}
 	accepted := &domain.MessageAccepted{Arrival: domain.Arrival{Version: r.version, Sequence: identity.Sequence, Bytes: int32(len(doc.Bytes)), Envelope: r.envelopeOf(doc)}}
 	rand.Read(accepted.Seed[:])
@@ -157,10 +166,15 @@ func (r *reader) keyedID() (string, error) {
 	if problem := checkName(key); problem != "" {
 		return "", &InvalidError{Detail: "the Idempotency-Key header " + problem}
 	}
-	if r.count > 1 || endsLikeAPlace(key) {
-		key += "#" + strconv.Itoa(r.count)
+	return withPlace(key, r.count), nil
+}
+
+// withPlace makes the id of one of several messages that share a key, counted from 1.
+func withPlace(key string, place int) string {
+	if place > 1 || endsLikeAPlace(key) {
+		key += "#" + strconv.Itoa(place)
 	}
-	return key, nil
+	return key
 }
 
 // endsLikeAPlace reports whether a key could pass for a later message of another key's request.

@@ -144,14 +144,14 @@ func (t *teller) request(m *domain.Message, target domain.Target) *wire.Request 
 		return &repeat
 	}
 	scope, failure := t.scopes.Of(flow, t.history.Group, &call, t.bodies)
-	if failure != nil || (flow.Steps[target.Index].ForEach != nil && target.Chunk == 0) {
+	if failure != nil || call.Backend() == "" || (flow.Steps[target.Index].ForEach != nil && target.Chunk == 0) {
 		return nil
 	}
 	request, failure := steps.Request(steps.CallOf(flow, target), scope)
 	if failure != nil {
 		return nil
 	}
-	t.whole = RequestOf(target.Backend(plan), call.Key(), request)
+	t.whole = RequestOf(call.Backend(), call.Key(), request)
 	return t.whole
 }
 

@@ -36,6 +36,11 @@ func (s *Service) Send(ctx context.Context, flow string, request intake.Request,
 	if err != nil {
 		return wire.Sent{}, err
 	}
+	if signature, demanded := e.Config().Signatures[flow]; demanded {
+		if err := verify(flow, signature, &request); err != nil {
+			return wire.Sent{}, err
+		}
+	}
 	configured := e.Config().Flows[flow]
 	returns := configured != nil && configured.OnFailure == domain.FailureReturn
 	request.Single = returns

@@ -27,6 +27,10 @@ func Plan(flow *config.Flow) *domain.Plan {
 		planned := domain.PlanStep{Name: step.Name, Backend: step.Backend, Pool: step.Pool, Conditional: step.When != nil, Once: !step.Repeatable}
 		if step.Compensate != nil {
 			planned.UndoBackend, planned.Runbook = step.Compensate.Backend, step.Compensate.Runbook
+			planned.UndoChosen = step.Compensate.Choice != nil
+		}
+		if step.Choice != nil {
+			planned.Among = step.Choice.Among
 		}
 		if step.ForEach != nil {
 			planned.Parallel = step.ForEach.Parallel

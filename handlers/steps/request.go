@@ -44,6 +44,11 @@ func Request(call *config.Call, scope *Scope) (*backends.Request, *ExpressionErr
 		return nil, &ExpressionError{"path", err}
 	}
 	switch {
+	case call.Template != nil:
+		request.ContentType = "application/xml; charset=utf-8"
+		if request.Body, err = call.Template.Render(input, env); err != nil {
+			return nil, &ExpressionError{"template", err}
+		}
 	case call.Body != nil:
 		request.ContentType = domain.JSONContent
 		if request.Body, err = call.Body.JSON(input, env); err != nil {

@@ -83,7 +83,9 @@ func (c Call) title() string {
 	if c.Chunks > 0 {
 		title += fmt.Sprintf(", chunk %d of %d", c.Chunk, c.Chunks)
 	}
-	title += ", at backend " + c.Backend
+	if c.Backend != "" {
+		title += ", at backend " + c.Backend
+	}
 	if c.Batch > 0 {
 		title += fmt.Sprintf(" (a batch of up to %d, shown with this message alone)", c.Batch)
 	}

@@ -2,6 +2,7 @@
 package trial
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -138,8 +139,11 @@ func (r *run) step(step *config.Step) {
 	call := Call{Step: step.Name, Backend: step.Backend}
 	r.env.Key = r.seed.StepKey(step.Name, 0, 0)
 	wanted, failure := steps.Wanted(step, &r.env)
+	if wanted && step.Choice != nil {
+		call.Backend, failure = steps.Choose(step.Choice, &r.env)
+	}
 	var chunks [][]byte
-	if wanted && step.ForEach != nil {
+	if wanted && failure == nil && step.ForEach != nil {
 		chunks, failure = steps.Cut(step.ForEach, &expr.Env{Message: r.env.Message, Headers: r.env.Headers})
 	}
 	body, given := r.replies[step.Name]
@@ -189,7 +193,7 @@ func (r *run) exchange(step *config.Step, call Call, input, reply *document.Docu
 		call.Batch, key = step.Batch.Size, ""
 	}
 	if failure == nil {
-		call.Request = operations.RequestOf(step.Backend, key, request)
+		call.Request = operations.RequestOf(call.Backend, key, request)
 		failure = r.judge(step, reply)
 	}
 	r.add(call, failure)
@@ -198,7 +202,7 @@ func (r *run) exchange(step *config.Step, call Call, input, reply *document.Docu
 	}
 	r.env.Steps[step.Name] = reply
 	defer delete(r.env.Steps, step.Name)
-	undo.Undo, undo.Backend = true, step.Compensate.Backend
+	undo.Undo, undo.Backend = true, cmp.Or(step.Compensate.Backend, call.Backend)
 	if request, failure = steps.Request(&step.Compensate.Call, scope); failure == nil {
 		undo.Request = operations.RequestOf(undo.Backend, r.seed.CompensationKey(step.Name, call.Chunk, 0, 0), request)
 	}

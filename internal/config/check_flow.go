@@ -61,8 +61,8 @@ func (c flowCheck) checkStep(f field, index int) {
 
 // checkCall checks a call that is made once the first `finished` steps have replied.
 func (c flowCheck) checkCall(f field, call *Call, finished int) {
-	checkKnown(f.get("backend"), "backend", call.Backend, c.config.Backends)
-	c.checkKind(f, call, finished)
+	c.checkDestination(f, call, finished)
+	c.checkTemplate(f, call, finished)
 	if path := f.get("path"); path.set() && call.Path != nil {
 		c.checkStepsRead(path, call.Path.Steps(), finished)
 		if absoluteURL.MatchString(path.node.text) {

@@ -11,6 +11,7 @@ type Config struct {
 	Flows    map[string]*Flow
 	Tokens   map[string]Token
 
+	Signatures    map[string]Signature // by flow
 	Subscriptions map[string]Subscription
 	Notify        map[string]Notify
 	RTIL          map[string]Invocation // by invocationType

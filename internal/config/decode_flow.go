@@ -16,7 +16,7 @@ import (
 
 func decodeFlow(f field) *Flow {
 	f.section("split", "id", "group", "order", "max_groups", "capacity", "deadline", "on_failure", "pool", "result",
-		"arrays", "keep_headers", "steps")
+		"arrays", "keep_headers", "csv", "steps")
 	flow := &Flow{
 		Name:      f.key,
 		Split:     f.get("split").expression(expr.Intake),
@@ -39,6 +39,7 @@ func decodeFlow(f field) *Flow {
 	if len(flow.Steps) == 0 {
 		f.get("steps").failOnce("a flow needs at least one step", "add one, like steps: [{name: deliver, backend: erp}]")
 	}
+	flow.CSV = decodeCSV(f.get("csv"), flow)
 	return flow
 }
 
@@ -78,7 +79,7 @@ func decodeOrder(f field) Order {
 	return order
 }
 
-var callKeys = []string{"backend", "method", "path", "query", "headers", "body", "ok_if", "classify", "on_status"}
+var callKeys = []string{"backend", "method", "path", "query", "headers", "body", "template", "ok_if", "classify", "on_status"}
 
 func decodeStep(f field, flowPool string) Step {
 	f.section(slices.Concat([]string{"name", "pool", "when", "repeatable", "batch", "for_each", "compensate"}, f.allCallKeys())...)
@@ -90,26 +91,29 @@ func decodeStep(f field, flowPool string) Step {
 		Repeatable: f.get("repeatable").boolean(true),
 		Batch:      decodeBatch(f.get("batch")),
 		ForEach:    decodeForEach(f.get("for_each")),
-		Call:       decodeCall(f, ""),
+		Call:       decodeCall(f, nil),
 	}
 	if undo := f.get("compensate"); undo.set() {
 		undo.section(slices.Concat(f.allCallKeys(), []string{"runbook"})...)
-		step.Compensate = &Compensation{Call: decodeCall(undo, step.Backend), Runbook: undo.get("runbook").textOr("")}
+		step.Compensate = &Compensation{Call: decodeCall(undo, &step.Call), Runbook: undo.get("runbook").textOr("")}
 	}
 	return step
 }
 
-func decodeCall(f field, backend string) Call {
+// decodeCall reads a step's call or, given that, its compensation.
+func decodeCall(f field, step *Call) Call {
+	backend, choice := f.get("backend").destination(step)
 	method := f.get("method")
 	if method.set() && method.node.kind == kindScalar {
 		method.node = &node{kind: kindScalar, text: strings.ToUpper(method.node.text)}
 	}
 	return f.withKind(Call{
-		Backend: f.get("backend").textOr(backend),
+		Backend: backend, Choice: choice,
 		Method: oneOf(method, http.MethodPost, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete,
 			http.MethodGet, http.MethodHead, http.MethodOptions),
 		Path:     f.get("path").template(),
 		Body:     f.get("body").expression(expr.Step),
+		Template: f.get("template").xmlTemplate(),
 		OkIf:     f.get("ok_if").expression(expr.Step),
 		Classify: f.get("classify").expression(expr.Step),
 		Headers:  expressions(f.get("headers").headers()),

@@ -82,6 +82,8 @@ func (f *Flow) describe() object {
 	o.putIf(f.Deadline > 0, "deadline", formatDuration(f.Deadline))
 	o.putIf(len(f.Arrays) > 0, "arrays", f.Arrays)
 	o.putIf(len(f.KeepHeaders) > 0, "keep_headers", f.KeepHeaders)
+	csv := describeCSV(f.CSV)
+	o.putIf(len(csv) > 0, "csv", csv)
 	return o
 }
 
@@ -118,6 +120,9 @@ func (s *Step) describe() object {
 	}
 	if s.Compensate != nil {
 		undo := s.Compensate.describe()
+		if s.Compensate.Choice != nil { // it is the step's own
+			delete(undo, "backend")
+		}
 		undo.putIf(s.Compensate.Runbook != "", "runbook", s.Compensate.Runbook)
 		o["compensate"] = undo
 	}
@@ -126,6 +131,12 @@ func (s *Step) describe() object {
 
 func (c *Call) describe() object {
 	o := object{"backend": c.Backend, "method": c.Method, "path": c.Path.String()}
+	if c.Choice != nil {
+		o["backend"] = c.Choice.describe()
+	}
+	if c.Template != nil {
+		o["template"] = c.Template.String()
+	}
 	o.putExpression("body", c.Body)
 	o.putExpression("ok_if", c.OkIf)
 	o.putExpression("classify", c.Classify)

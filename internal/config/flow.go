@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"millrace/domain"
+	"millrace/internal/document"
 	"millrace/internal/expr"
 )
 
@@ -23,6 +24,7 @@ type Flow struct {
 	Pool        string
 	Arrays      []string
 	KeepHeaders []string // as written in the configuration
+	CSV         document.CSV
 	Steps       []Step
 }
 
@@ -53,10 +55,12 @@ type Step struct {
 
 // Call describes a request, and how to judge its reply.
 type Call struct {
-	Backend  string
+	Backend  string // empty with a Choice
+	Choice   *Choice
 	Method   string
 	Path     *expr.Template // never nil; empty calls the backend's URL as it is
 	Body     *expr.Expr     // nil sends the message's own bytes
+	Template *expr.XML      // instead of Body
 	OkIf     *expr.Expr
 	Classify *expr.Expr
 	Headers  map[string]*expr.Expr // by canonical name
@@ -79,9 +83,9 @@ type Compensation struct {
 func (f *Flow) Backends() []string {
 	var names []string
 	for _, step := range f.Steps {
-		names = append(names, step.Backend)
+		names = append(names, step.Backends()...)
 		if step.Compensate != nil {
-			names = append(names, step.Compensate.Backend)
+			names = append(names, step.Compensate.Backends()...)
 		}
 	}
 	slices.Sort(names)

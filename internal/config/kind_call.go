@@ -95,7 +95,7 @@ func (f field) kindOfCall(backend string) backendKind {
 
 // withKind adds to a call what its backend's kind gives it.
 func (f field) withKind(call Call) Call {
-	kind := f.kindOfCall(call.Backend)
+	kind := f.kindOfCall(call.Backends()[0])
 	if call.Kind = kind.name; kind.name == KindHTTP {
 		return call
 	}

@@ -91,7 +91,7 @@ func withoutPath(err error) string {
 const defaultWorkers = 64
 
 func (d *decoder) config(root field) *Config {
-	top := root.section("pools", "backends", "flows", "tokens", "subscriptions", "sources", "notify", "rtil")
+	top := root.section("pools", "backends", "flows", "tokens", "signatures", "subscriptions", "sources", "notify", "rtil")
 	c := &Config{
 		Pools:     map[string]Pool{DefaultPool: {Workers: defaultWorkers}},
 		Backends:  map[string]*Backend{},
@@ -115,6 +115,7 @@ func (d *decoder) config(root field) *Config {
 	c.Sources = decodeSources(top.get("sources"), c)
 	c.Notify, c.RTIL = decodeNotify(top.get("notify"), c.Backends), decodeRTIL(top.get("rtil"), c.Flows)
 	c.Tokens = decodeTokens(top.get("tokens"), c.Flows)
+	c.Signatures = decodeSignatures(top.get("signatures"), c.Flows)
 	c.Subscriptions = decodeSubscriptions(top.get("subscriptions"), c)
 	return c
 }

@@ -38,6 +38,7 @@ func (c *Config) Public() []byte {
 	whole.putIf(len(c.Sources) > 0, "sources", c.describeSources())
 	whole.putIf(len(c.Notify) > 0, "notify", c.conceal("notify", describeNotify(c.Notify)))
 	whole.putIf(len(c.RTIL) > 0, "rtil", c.conceal("rtil", describeRTIL(c.RTIL)))
+	whole.putIf(len(c.Signatures) > 0, "signatures", describeSignatures(c.Signatures))
 	return whole.encode()
 }
 

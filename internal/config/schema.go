@@ -12,6 +12,7 @@ func topKeys() keys {
 		"sources":       namedSchema("Places from which the hub fetches messages.", sectionSchema("A source.", sourceKeys(outsideFlows))),
 		"notify":        notifySchema(outsideFlows),
 		"rtil":          rtilSchema(),
+		"signatures":    signaturesSchema(),
 		"subscriptions": namedSchema("Events to publish to backends.", sectionSchema("A subscription.", subscriptionKeys(outsideFlows))),
 	}
 }

@@ -25,12 +25,13 @@ func flowKeys(v values) keys {
 		"result":       textSchema("jq: what a waiting caller gets. Default: the last step's reply."),
 		"arrays":       listSchema("XML elements that are arrays even when single.", textSchema("An element's local name.")),
 		"keep_headers": listSchema("The sender's headers that are recorded, as $headers.", textSchema("A header's name.")),
+		"csv":          csvSchema(),
 		"steps":        listSchema("Required. The calls to make, in order.", sectionSchema("A step.", stepKeys(v))),
 	}
 }
 
 func stepKeys(v values) keys {
-	return withCallKeys(v, keys{
+	step := withCallKeys(v, keys{
 		"name":       textSchema("Required. Later steps read its reply as $steps.NAME."),
 		"pool":       textSchema("The pool that makes this call. Default: the flow's."),
 		"when":       textSchema("jq: the step is skipped unless this is true."),
@@ -50,13 +51,16 @@ func stepKeys(v values) keys {
 			"runbook": textSchema("What a person should do if the compensation fails."),
 		})),
 	})
+	step["backend"] = destinationSchema()
+	return step
 }
 
 func withCallKeys(v values, own keys) keys {
 	method := v.word("The HTTP method. Default: POST.", "POST", "PUT", "PATCH", "DELETE", "GET", "HEAD", "OPTIONS")
 	method.AnyOf = append(method.AnyOf, &schema{Type: "string", Pattern: "^([Pp](ost|ut|atch)|[Dd]elete|[Gg]et|[Hh]ead|[Oo]ptions)$"})
 	maps.Copy(own, keys{
-		"backend":   textSchema("The backend to call. A step needs one; a compensation has its step's by default."),
+		"backend":   textSchema("The backend to call. Default: the one that its step called."),
+		"template":  textSchema(`The request's body as literal XML, with \(...) values and <?each ...?> blocks.`),
 		"method":    method,
 		"path":      textSchema(`Added to the backend's address. It may interpolate, as in /documents/\($key).`),
 		"query":     mapSchema("Parameters of the query.", textSchema("jq: the parameter's value.")),

@@ -23,6 +23,8 @@ type CSV struct {
 	// Columns must be in the header, and Names may be. A heading that differs from
 	// one of either only in case or spacing gets its spelling.
 	Columns, Names []string
+	// PassedOn means that rows are used whole, so the spelling of every column matters.
+	PassedOn bool
 }
 
 // RowError refuses one row of a CSV file. The rows after it can still be read.

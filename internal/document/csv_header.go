@@ -56,7 +56,7 @@ func (s spellings) spell(heading string, written map[string]bool) string {
 
 var numeral = regexp.MustCompile(`^[-+]?[0-9][0-9.,:/-]*$`)
 
-func newTable(layout csvLayout, required []string, names spellings) (*csvTable, error) {
+func newTable(layout csvLayout, known CSV, names spellings) (*csvTable, error) {
 	header := layout.header
 	if header.fault != nil {
 		return nil, header.fault
@@ -86,11 +86,27 @@ func newTable(layout csvLayout, required []string, names spellings) (*csvTable, 
 		}
 		table.keys = append(append(table.keys, make([][]byte, i-len(table.keys))...), append(key, ':'))
 	}
-	for _, name := range required {
+	if known.PassedOn && known.Columns == nil {
+		if err := table.checkSpelling(names, written); err != nil {
+			return nil, err
+		}
+	}
+	for _, name := range known.Columns {
 		if columns[name] == 0 {
 			return nil, malformed(header.line, "the header has no column %q, only %.300s; add it, or correct the flow's csv.columns",
 				name, strings.Join(table.headings, ", "))
 		}
 	}
 	return table, nil
+}
+
+// checkSpelling refuses a header that is spelt otherwise than expected, unless all of it can be put right.
+func (t *csvTable) checkSpelling(names spellings, written map[string]bool) error {
+	other := slices.IndexFunc(t.headings, func(heading string) bool { return names.spell(heading, written) != heading })
+	unknown := slices.IndexFunc(t.headings, func(heading string) bool { return heading != "" && names[foldHeading(heading)] == nil })
+	if other < 0 || unknown < 0 {
+		return nil
+	}
+	return malformed(t.line, "the header has %.100q where the flow reads %q, so %.100q may be spelt otherwise than the backend expects too; correct the header, or list every column in the flow's csv.columns",
+		t.headings[other], names.spell(t.headings[other], written), t.headings[unknown])
 }

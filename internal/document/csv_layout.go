@@ -62,7 +62,7 @@ func findTable(sample []byte, known CSV) (*csvTable, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newTable(layout, known.Columns, names)
+	return newTable(layout, known, names)
 }
 
 func sampleRows(sample []byte, dialect csvDialect, skip int) []csvRow {

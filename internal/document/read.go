@@ -2,6 +2,7 @@ package document
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"iter"
 	"strings"
@@ -16,6 +17,7 @@ const (
 	jsonFormat
 	ndjsonFormat
 	xmlFormat
+	csvFormat
 )
 
 func mediaType(contentType string) string {
@@ -34,6 +36,8 @@ func formatOf(contentType string) format {
 		return ndjsonFormat
 	case name == "application/xml", name == "text/xml", strings.HasSuffix(name, "+xml"):
 		return xmlFormat
+	case name == "text/csv", name == "text/tab-separated-values":
+		return csvFormat
 	}
 	return unsupportedFormat
 }
@@ -41,21 +45,28 @@ func formatOf(contentType string) format {
 // Supported reports whether Read understands the content type.
 func Supported(contentType string) bool { return formatOf(contentType) != unsupportedFormat }
 
-// Read validates a request's body and yields its messages, whose bytes are slices of body.
+// Read validates a request's body and yields its messages, whose bytes are slices of body, except in CSV.
 // It ends at the first fault, which is an *Error. The XML elements named in arrays are
 // arrays even when they occur once.
 func Read(contentType string, body []byte, arrays []string) iter.Seq2[*Document, error] {
+	return ReadKnowing(contentType, body, arrays, &CSV{})
+}
+
+// ReadKnowing is [Read] for a reader that knows something of its CSV.
+func ReadKnowing(contentType string, body []byte, arrays []string, known *CSV) iter.Seq2[*Document, error] {
 	return func(yield func(*Document, error) bool) {
 		switch format := formatOf(contentType); {
 		case format == unsupportedFormat:
 			yield(nil, &Error{Kind: Unsupported, Detail: fmt.Sprintf(
-				"the content type %.100q is not supported; set Content-Type to application/json, application/x-ndjson or application/xml",
+				"the content type %.100q is not supported; set Content-Type to application/json, application/x-ndjson, application/xml or text/csv",
 				contentType)})
 		case len(body) > MaxRequestBytes:
 			yield(nil, &Error{Kind: TooLarge, Detail: fmt.Sprintf(
 				"the request is over the limit of %d MiB; send it as several smaller requests", MaxRequestBytes>>20)})
 		case isBlank(bytes.TrimPrefix(body, utf8BOM)):
 			yield(nil, malformed(1, "the body is empty; send a document"))
+		case format == csvFormat:
+			readRows(contentType, body, *known, yield)
 		case format == xmlFormat:
 			yield(readXML(contentType, body, arrays))
 		case format == jsonFormat:
@@ -91,6 +102,19 @@ func readLines(body []byte, yield func(*Document, error) bool) {
 	}
 	if !found {
 		yield(nil, malformed(1, "every line is blank; send a document"))
+	}
+}
+
+func readRows(contentType string, body []byte, known CSV, yield func(*Document, error) bool) {
+	known.Charset = cmp.Or(charsetParameter(contentType), known.Charset)
+	found := false
+	for row, err := range ReadCSV(bytes.NewReader(body), known) {
+		if found = true; !yield(row, err) || err != nil {
+			return
+		}
+	}
+	if !found {
+		yield(nil, malformed(1, "there is no row below a header; send a row of column names, and then one for each message"))
 	}
 }
 

@@ -94,7 +94,7 @@ func TestRefusalsNameLineAndCause(t *testing.T) {
 		line              int
 		detail            string
 	}{
-		{"text/csv", "a", Unsupported, 0, "set Content-Type"},
+		{"text/plain", "a", Unsupported, 0, "set Content-Type"},
 		{"", "{}", Unsupported, 0, "set Content-Type"},
 		{"application/cloudevents+json", "{}", Unsupported, 0, "not supported"},
 		{jsonType, "", Malformed, 1, "empty"},

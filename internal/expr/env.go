@@ -35,9 +35,9 @@ func (s Scope) variables() []string {
 	case Bare:
 		return nil
 	case Intake:
-		return []string{messageVariable, "$headers"}
+		return []string{messageVariable, "$headers", eventVariable}
 	default:
-		return []string{messageVariable, stepsVariable, "$id", "$group", "$number", "$accepted_at", "$key", "$headers"}
+		return []string{messageVariable, stepsVariable, "$id", "$group", "$number", "$accepted_at", "$key", "$headers", eventVariable}
 	}
 }
 
@@ -89,11 +89,7 @@ func (m *machine) variable(name string, env *Env, uses *usage) (value, error) {
 	case "$accepted_at":
 		return env.AcceptedAt.UTC().Format(time.RFC3339Nano), nil
 	}
-	headers := make(map[string]any, len(env.Headers))
-	for header, text := range env.Headers {
-		headers[header] = text
-	}
-	return headers, nil
+	return env.headers(name == eventVariable), nil
 }
 
 func (m *machine) replies(env *Env, uses *usage) (value, error) {

@@ -15,7 +15,8 @@ type part struct {
 
 // request is one message's share of a call.
 type request struct {
-	number domain.Number
+	backend string
+	number  domain.Number
 	part
 	key, stepKey, bytes             string
 	undo, once, probe, afterUnknown bool

@@ -132,7 +132,7 @@ type try struct {
 func (w *witness) heard(r *request, failure *domain.Result) {
 	s := w.story(r.number)
 	if failure == nil || failure.Class == domain.ClassFail {
-		w.served[s.plan.Steps[s.indexOf(r.step)].Backend] = w.now
+		w.served[r.backend] = w.now
 	}
 	key := direction{r.part, r.undo}
 	if s.tries[key] == nil {

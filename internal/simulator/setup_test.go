@@ -88,6 +88,9 @@ func (w *world) newStep(name string) domain.PlanStep {
 	case 2:
 		step.Batch = domain.Batch{Size: pick(w, 2, 4), Wait: 500 * time.Millisecond}
 	}
+	if w.chance(0.2) {
+		step.Backend, step.Among = "", backendNames
+	}
 	if w.chance(0.6) {
 		w.compensate(&step)
 	}
@@ -96,7 +99,7 @@ func (w *world) newStep(name string) domain.PlanStep {
 
 // compensate gives a step a new compensation. Its runbook stands for the undoing request's mapping.
 func (w *world) compensate(step *domain.PlanStep) {
-	step.UndoBackend, step.Runbook = step.Backend, w.label()
+	step.UndoBackend, step.UndoChosen, step.Runbook = step.Backend, step.Among != nil, w.label()
 }
 
 // changed returns a configuration with other limits, and one flow altered or gone.
@@ -116,7 +119,7 @@ func (w *world) changed(old *setup) *setup {
 	case change == 3:
 		w.compensate(step)
 	case change == 4:
-		step.UndoBackend, step.Runbook = "", ""
+		step.UndoBackend, step.UndoChosen, step.Runbook = "", false, ""
 	case change == 5 && plan.OnFailure != domain.FailureReturn:
 		plan.Order, plan.Deadline = w.newOrder(), pick(w, 0, 4*time.Second)
 	case change == 6:

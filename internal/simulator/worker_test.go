@@ -40,10 +40,10 @@ func (h *hub) work(job *core.Job) {
 // checkLimits looks at a job that has just been handed out.
 func (h *hub) checkLimits(job *core.Job) {
 	lead := job.Lead()
-	flow, name := lead.Message.Key().Flow, lead.Backend(lead.Plan)
+	flow, name := lead.Message.Key().Flow, lead.Backend()
 	calls, groups := 0, map[domain.GroupKey]bool{}
 	for _, t := range h.tasks {
-		if other := t.job.Lead(); !t.job.Prepare && other.Backend(other.Plan) == name {
+		if other := t.job.Lead(); !t.job.Prepare && other.Backend() == name {
 			calls++
 		}
 		for _, item := range t.job.Items {
@@ -97,6 +97,8 @@ func (t *task) prepare(item *core.Item) *domain.Result {
 	switch d, step := t.document(item), item.Step(); {
 	case step.Conditional && d.unwanted == step.Name:
 		return &domain.Result{Class: domain.ClassOK, Skipped: true}
+	case item.Backend() == "": // any would do, since the choice is recorded
+		return &domain.Result{Class: domain.ClassOK, Chosen: pick(t.world, step.Among...)}
 	case step.Parallel > 0:
 		return &domain.Result{Class: domain.ClassOK, Split: &d.chunks}
 	default:
@@ -107,7 +109,7 @@ func (t *task) prepare(item *core.Item) *domain.Result {
 // request stands for a mapping that uses all it can see: the document and the replies.
 func (t *task) request(item *core.Item, d *document) *request {
 	step, progress := item.Step(), item.Message.Progress
-	parts := []string{step.Request, string(d.body)}
+	parts := []string{item.Backend(), step.Request, string(d.body)}
 	for i := range item.Index {
 		earlier := progress.Step(i)
 		for _, effect := range earlier.Effects() {
@@ -119,7 +121,7 @@ func (t *task) request(item *core.Item, d *document) *request {
 	}
 	return &request{
 		number: item.Message.Number, part: part{step.Name, item.Chunk}, undo: item.Undo, once: item.Once(), afterUnknown: item.Unknown,
-		probe: item.Probe, key: item.Key(), stepKey: item.StepKey(), bytes: strings.Join(parts, " "), document: d,
+		backend: item.Backend(), probe: item.Probe, key: item.Key(), stepKey: item.StepKey(), bytes: strings.Join(parts, " "), document: d,
 	}
 }
 
@@ -129,7 +131,7 @@ func (t *task) call() {
 		return
 	}
 	lead := t.job.Lead()
-	name := lead.Backend(lead.Plan)
+	name := lead.Backend()
 	t.to = core.Destination{Address: domain.Address(lead.Step().Request), Where: name}
 	b := t.backends[name]
 	t.sent = b.receive(t.requests, func(a answer) {

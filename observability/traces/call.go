@@ -17,6 +17,9 @@ func (c *chapter) called(setback *domain.Setback) {
 	if target.Undo {
 		labels = &step.undo
 	}
+	if chosen := labels.chosen[c.message.Progress.Step(target.Index).Chosen]; chosen != nil {
+		labels = chosen
+	}
 	call := domain.Call{Message: c.message, Target: target}
 	try := call.Try()
 	c.delayed(exchange, try.Due, step, labels)

@@ -36,7 +36,7 @@ func (c *chapter) happened() {
 		c.span("skip "+data.Step, e.Time, e.Time, c.flow.steps[data.Index].name)
 	case *domain.MessageReleased, *domain.MessageLate:
 		c.unparked()
-	case *domain.StepSplit, *domain.CompensationStarted:
+	case *domain.StepSplit, *domain.StepRouted, *domain.CompensationStarted:
 		c.waited("wait", c.idle, e.Time)
 	case *domain.MessageRetried:
 		c.acted("retry")

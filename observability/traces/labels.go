@@ -60,6 +60,7 @@ type stepLabels struct {
 type callLabels struct {
 	name, outageName string
 	attributes       []*commonpb.KeyValue
+	chosen           map[string]*callLabels // by backend, in a step that chooses one
 }
 
 func newLabels(versions Versions) labels {
@@ -76,15 +77,27 @@ func (l labels) of(key domain.PlanKey) (*flowLabels, error) {
 	}
 	made := &flowLabels{receiveName: "receive " + key.Flow, processName: "process " + key.Flow, destination: text(semconv.MessagingDestinationNameKey, key.Flow)}
 	for _, step := range flow.Steps {
-		labels := stepLabels{name: text(stepKey, step.Name), forwards: labelCall(&step.Call)}
+		labels := stepLabels{name: text(stepKey, step.Name), forwards: labelChoices(step.Call)}
 		if step.Compensate != nil {
-			labels.undo = labelCall(&step.Compensate.Call)
-			labels.undo.attributes = append(labels.undo.attributes, text(compensationKey, step.Name))
+			labels.undo = labelChoices(step.Compensate.Call, text(compensationKey, step.Name))
 		}
 		made.steps = append(made.steps, labels)
 	}
 	l.flows[key] = made
 	return made, nil
+}
+
+// labelChoices labels a call for each backend that it may go to.
+func labelChoices(call config.Call, more ...*commonpb.KeyValue) callLabels {
+	labels := labelCall(&call)
+	labels.attributes = append(labels.attributes, more...)
+	if choice := call.Choice; choice != nil {
+		labels.chosen, call.Choice = map[string]*callLabels{}, nil
+		for _, call.Backend = range choice.Among {
+			labels.chosen[call.Backend] = new(labelChoices(call, more...))
+		}
+	}
+	return labels
 }
 
 // labelCall names the path as it is configured, since the one that was sent may quote the document.

@@ -217,8 +217,10 @@ func (c *Core) countWaiting(r *runner, target domain.Target, needsCall bool) {
 		r.gate.waiting -= int(r.waiting)
 		r.gate = nil
 	}
-	if needsCall {
-		r.gate, r.waiting = c.gates[target.Backend(c.state.PlanOf(r.group.Active()))], int32(r.group.Pending())
+	if m := r.group.Active(); needsCall {
+		r.gate, r.waiting = c.gates[m.BackendOf(c.state.PlanOf(m), target)], int32(r.group.Pending())
+	}
+	if r.gate != nil { // there is none while the backend is still to be chosen
 		r.gate.waiting += int(r.waiting)
 	}
 }

@@ -11,7 +11,10 @@ func (c *Core) WaitingFor(m *domain.Message, now domain.Time) domain.Waiting {
 	r := c.runners[m.Key()]
 	if r != nil && r.calling(m) {
 		item := r.items[0]
-		detail := fmt.Sprintf("%s is calling backend %s", item.Describe(item.Plan), item.Backend(item.Plan))
+		detail := fmt.Sprintf("%s is calling backend %s", item.Describe(item.Plan), item.Backend())
+		if item.Backend() == "" {
+			detail = item.Describe(item.Plan) + " is choosing its backend"
+		}
 		return domain.Waiting{Reason: domain.WaitCall, Detail: detail, Since: item.startedAt}
 	}
 	if waiting, held := c.state.WaitingFor(m, now); held {

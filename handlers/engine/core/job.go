@@ -9,7 +9,7 @@ const batchBytes = 4 << 20
 // The worker must bring it back through [Core.Finished], [Core.Refused] or [Core.Wanted].
 type Job struct {
 	Items []*Item
-	// Prepare asks only whether the step is wanted and how it is split, which needs no backend.
+	// Prepare asks only whether the step is wanted, where it goes and how it is split, which needs no backend.
 	Prepare bool
 
 	lane  *lane
@@ -31,8 +31,13 @@ type Item struct {
 // Lead is the job's first item, whose step and backend all the others share.
 func (j *Job) Lead() *Item { return j.Items[0] }
 
-// Backend names the backend that the job's step calls.
-func (j *Job) Backend() string { return j.Lead().Backend(j.Lead().Plan) }
+// Backend names the backend that the job's step calls. A job that is to choose one calls none, and travels with the first's.
+func (j *Job) Backend() string {
+	if name := j.Lead().Backend(); name != "" {
+		return name
+	}
+	return j.Lead().Step().Among[0]
+}
 
 // start gives a worker to the head of a lane. It returns nil if that message has just expired.
 func (c *Core) start(l *lane, probe bool, now domain.Time) *Job {

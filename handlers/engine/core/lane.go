@@ -41,7 +41,7 @@ func (c *Core) laneFor(r *runner, target domain.Target) *lane {
 	key := laneKey{flow: r.group.Key.Flow, step: step.Name, undo: target.Undo, pool: c.poolFor(r.group.Key.Flow, step), gate: r.gate}
 	switch {
 	case target.Undo || target.Chunk > 0:
-	case step.Parallel > 0 || (step.Conditional && r.wanted != wanted(m, target)):
+	case r.gate == nil || step.Parallel > 0 || (step.Conditional && r.wanted != wanted(m, target)):
 		key.gate = nil
 	case step.Batch.Size > 0:
 		key.batched = c.state.PlanOf(m)

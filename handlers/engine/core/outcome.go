@@ -49,7 +49,7 @@ func (c *Core) settle(item *Item, result *domain.Result, verdict domain.Verdict)
 
 // judge decides what a result means, and passes on what it showed about the backend.
 func (c *Core) judge(job *Job, item *Item, result *domain.Result, to Destination, now domain.Time) domain.Verdict {
-	g := c.gates[item.Backend(item.Plan)]
+	g := c.gates[job.Backend()]
 	stale := job.spell != g.spell
 	in := domain.Circumstances{Where: to.Where}
 	in.Outage = stale || g.reports > 0 || c.state.Control.Backend(g.health.Name).State != domain.BackendActive

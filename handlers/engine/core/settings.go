@@ -71,8 +71,9 @@ func (c *Core) markShared() {
 			if users[step.Pool] == nil {
 				users[step.Pool] = map[string]bool{}
 			}
-			users[step.Pool][step.Backend] = true
-			users[step.Pool][cmp.Or(step.UndoBackend, step.Backend)] = true
+			for _, backend := range step.Backends() {
+				users[step.Pool][backend] = true
+			}
 		}
 	}
 	for _, p := range c.pools {

@@ -21,7 +21,7 @@ const StandardInput = "-"
 const ndjsonType = "application/x-ndjson"
 
 // Types maps extensions, which are also the short names of --type, to content types.
-var Types = map[string]string{"json": "application/json", "ndjson": ndjsonType, "jsonl": ndjsonType, "xml": "application/xml", "csv": "text/csv"}
+var Types = map[string]string{"json": "application/json", "ndjson": ndjsonType, "jsonl": ndjsonType, "xml": "application/xml", "csv": "text/csv", "tsv": "text/csv"}
 
 // Input is a file of documents.
 type Input struct {
@@ -53,7 +53,7 @@ func FileInput(ctx context.Context, name, chosen string, stdin io.Reader) (Input
 		input.ContentType = chosen
 	}
 	if _, _, err := mime.ParseMediaType(input.ContentType); err != nil {
-		return input, fmt.Errorf("%s: cannot tell its type: pass --type json, ndjson or xml, or a content type", input.Name)
+		return input, fmt.Errorf("%s: cannot tell its type: pass --type json, ndjson, xml or csv, or a content type", input.Name)
 	}
 	return input, nil
 }

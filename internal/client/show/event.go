@@ -89,6 +89,8 @@ func callEvent(data domain.Data) string {
 		return stepOf(d.StepRef) + " failed: " + setbackOf(d.Setback)
 	case *domain.StepSkipped:
 		return stepOf(d.StepRef) + " skipped, since its `when` is false"
+	case *domain.StepRouted:
+		return stepOf(d.StepRef) + " goes to backend " + d.Backend
 	case *domain.StepSplit:
 		return stepOf(d.StepRef) + " cut into " + terminal.Count(d.Chunks, "chunk", "chunks")
 	case *domain.StepResolved:
