@@ -15,6 +15,7 @@ const (
 	statusDone      = http.StatusOK                  // ok
 	statusSignIn    = http.StatusUnauthorized        // halt
 	statusForbidden = http.StatusForbidden           // retry
+	statusWrongStep = http.StatusMethodNotAllowed    // fail; halt if every message gets it, and the step has never worked
 	statusRefused   = http.StatusUnprocessableEntity // fail
 	statusAway      = http.StatusServiceUnavailable  // suspend
 	statusNotNow    = http.StatusInsufficientStorage // retry
@@ -34,6 +35,11 @@ func (f Fields) Get(name string) string {
 // done is a success with a reply in JSON.
 func done(reply []byte) Result {
 	return Result{Status: statusDone, ContentType: domain.JSONContent, Body: reply}
+}
+
+// overtaken is the answer to a call that arrives after its own compensation.
+func overtaken() Result {
+	return Result{Status: statusRefused, Cause: "The backend has seen this call undone already.", Fix: "Retry the message, which makes a new call."}
 }
 
 // Explain says what a reply other than a success means, and what to do about it.

@@ -30,6 +30,7 @@ type Request struct {
 	Kind    config.BackendKind
 	Fields  Fields
 	Undoes  string // in a compensation, the key of the call that it undoes
+	Doubted bool   // that call went to this backend too, and its outcome is unknown
 	Unknown bool   // an earlier call under this key may have taken effect
 	// AnyRecipient sends a mail to those of its recipients that the server takes, and not to all or none.
 	AnyRecipient bool
@@ -47,6 +48,8 @@ type Result struct {
 	Failure *Failure
 	// Cause and Fix are a kind's own words for a Status that is no success. They do not quote the document; Body may.
 	Cause, Fix string
+	// Changed lists the tables that a SQL call wrote, if it asked; or that it read, if it has no key and so cannot write.
+	Changed []string
 }
 
 // Failure says why a call has no whole reply. It holds no secret.

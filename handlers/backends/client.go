@@ -33,6 +33,7 @@ type driver interface {
 // drivers make a kind's driver, without connecting.
 var drivers = map[config.BackendKind]func(*config.Backend, peer) (driver, error){
 	config.KindMail: newMailer,
+	config.KindSQL:  newDatabase,
 }
 
 // Open prepares calls to a backend. It does not connect.

@@ -149,6 +149,7 @@ func (t *task) callOne(ctx context.Context, item *core.Item) *domain.Result {
 	}
 	if request.Key, request.Once, request.Unknown = scope.Env.Key, item.Once(), item.Unknown; item.Undo {
 		request.Key, request.Undoes = item.Key(), scope.Env.Key
+		request.Doubted = item.UndoesDoubt() && item.Step().Backend == item.Step().UndoBackend
 	}
 	got, backend, called := t.send(ctx, request)
 	if !called {

@@ -46,6 +46,7 @@ func backendKinds() []backendKind {
 	return []backendKind{
 		httpKind(),
 		mailKind(),
+		sqlKind(),
 	}
 }
 
