@@ -29,6 +29,7 @@ type Request struct {
 	// The rest are for kinds other than HTTP, whose Method is only a word to show.
 	Kind    config.BackendKind
 	Fields  Fields
+	Group   string // calls with the same one must stay in order; it may be empty
 	Undoes  string // in a compensation, the key of the call that it undoes
 	Doubted bool   // that call went to this backend too, and its outcome is unknown
 	Unknown bool   // an earlier call under this key may have taken effect

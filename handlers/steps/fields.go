@@ -16,7 +16,7 @@ import (
 
 // addFields completes the request of a call that is not HTTP.
 func addFields(request *backends.Request, call *config.Call, scope *Scope) *ExpressionError {
-	request.Kind, request.Fields = call.Kind, backends.Fields{}
+	request.Kind, request.Fields, request.Group = call.Kind, backends.Fields{}, scope.Env.Group
 	var text string
 	switch {
 	case call.NoBody:

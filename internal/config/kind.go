@@ -47,6 +47,8 @@ func backendKinds() []backendKind {
 		httpKind(),
 		mailKind(),
 		sqlKind(),
+		kafkaKind(),
+		natsKind(),
 	}
 }
 
