@@ -49,9 +49,6 @@ func documentOf(m *wire.MessageDetail) (document wire.Content) {
 		if e.Document != nil {
 			document = *e.Document
 		}
-		if e.Type == "message.unreadable" && strings.Contains(document.ContentType, "json") {
-			document.ContentType = "text/plain" // what is not JSON after all is shown as it came
-		}
 	}
 	return document
 }

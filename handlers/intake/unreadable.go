@@ -1,7 +1,6 @@
 package intake
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -15,6 +14,9 @@ import (
 
 // KeyHeader carries the id of a message whose flow has none.
 const KeyHeader = "Idempotency-Key"
+
+// WholeFile is the content type of an unreadable file that a retry would take for one record, though it may hold many.
+const WholeFile = "application/vnd.millrace.file"
 
 // KeptHeaders picks the headers that a flow keeps.
 func KeptHeaders(flow *config.Flow, header http.Header) map[string]string {
@@ -41,10 +43,10 @@ func Reread(m *domain.Message, record []byte, replacement json.RawMessage) Reque
 	case replacement == nil:
 	case json.Unmarshal(replacement, &text) != nil:
 		request.ContentType, request.Body = domain.JSONContent, replacement
-	case mediaType == domain.JSONContent:
+	case mediaType == domain.JSONContent, mediaType == "":
 		request.Body = []byte(text)
 	default:
-		request.ContentType, request.Body = cmp.Or(mediaType, domain.JSONContent)+"; charset=utf-8", []byte(text)
+		request.ContentType, request.Body = mediaType+"; charset=utf-8", []byte(text)
 	}
 	return request
 }

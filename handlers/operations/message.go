@@ -105,8 +105,10 @@ type shownCall struct {
 func (t *teller) add(m *domain.Message, e *domain.Event) {
 	shown, body := eventOf(*e), t.bodies[e.Position]
 	switch data := e.Data.(type) {
-	case *domain.MessageAccepted, *domain.MessageConflict, *domain.MessageUnreadable:
+	case *domain.MessageAccepted, *domain.MessageConflict:
 		shown.Document = new(ContentOf(m.Document().Type, body))
+	case *domain.MessageUnreadable:
+		shown.Document = new(recordOf(m.Document().Type, body))
 	case *domain.MessageRetried:
 		if data.Edited {
 			shown.Document = new(ContentOf(data.ContentType, body))

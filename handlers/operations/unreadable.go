@@ -2,6 +2,7 @@ package operations
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -20,6 +21,9 @@ func isUnreadable(history *engine.History) bool {
 // rereading returns the request that a retry of an unreadable record makes, if the flow would take it.
 func (s *Service) rereading(ctx context.Context, e *engine.Engine, history *engine.History, retry wire.Retry) (intake.Request, error) {
 	m := history.Message
+	if m.Document().Type == intake.WholeFile {
+		return intake.Request{}, domain.Refusal(fmt.Sprintf("message %d is a whole file, which only its source can cut into records: put the corrected file in the folder, and discard this entry", m.Number))
+	}
 	bodies, err := s.log.Bodies(ctx, []domain.Position{m.Document().Position})
 	if err != nil {
 		return intake.Request{}, err
@@ -97,6 +101,14 @@ func (s *Service) rereadAll(ctx context.Context, e *engine.Engine, orders []engi
 		outcomes[i] = err
 	}
 	return outcomes
+}
+
+// recordOf shows what only claims to be JSON as the text that it is, ready to be corrected.
+func recordOf(contentType string, body []byte) wire.Content {
+	if strings.Contains(contentType, "json") && !json.Valid(body) {
+		contentType = "text/plain"
+	}
+	return ContentOf(contentType, body)
 }
 
 // causeOf puts an entry's cause on one line, with the start of its evidence.

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"millrace/domain"
+	"millrace/handlers/intake"
 	"millrace/internal/config"
 	"millrace/internal/document"
 )
@@ -23,7 +24,6 @@ func formatOf(name string) config.FileFormat {
 
 var contentTypes = map[config.FileFormat]string{
 	config.FileCSV: "text/csv", config.FileNDJSON: "application/x-ndjson", config.FileJSON: domain.JSONContent, config.FileXML: "application/xml",
-	"": "application/octet-stream",
 }
 
 // byLines reports whether a format's records can be read without those after them.
@@ -50,7 +50,7 @@ func (f *folder) records(file *file, header *document.CSVHead) iter.Seq2[Record,
 	case file.size == 0:
 		return func(func(Record, error) bool) {}
 	case file.format == config.FileCSV:
-		return csvRecords(file, document.CSV{}, header)
+		return csvRecords(file, f.Flow.CSV, header)
 	case file.format == config.FileNDJSON:
 		return recordsOf(document.Lines(file.whole()), domain.JSONContent)
 	case file.format == config.FileJSON: // a flow that splits its documents expects them whole
@@ -79,7 +79,7 @@ func (f *file) onlyRecord() (Record, error) {
 	case f.size > document.MaxMessageBytes:
 		return Record{}, errors.New("the file is over the limit of 16 MiB for one message; name its records with the source's element")
 	}
-	record := f.asRecord("", nil)
+	record := f.asRecord()
 	for _, err := range document.Read(record.ContentType, record.Body, nil) {
 		return record, err
 	}
@@ -87,10 +87,21 @@ func (f *file) onlyRecord() (Record, error) {
 }
 
 // asRecord is the whole file. One that is too large is left to the archive, since a retry must not take a part for the whole.
-func (f *file) asRecord(key string, fault error) Record {
-	record := Record{Key: key, Place: f.name, ContentType: contentTypes[f.format], Fault: fault}
+func (f *file) asRecord() Record {
+	record := Record{Place: f.name, ContentType: contentTypes[f.format]}
 	if f.size <= document.MaxMessageBytes {
 		record.Body, _ = io.ReadAll(f.whole()) // a failure is kept in broken
+	}
+	return record
+}
+
+// refusal is the inbox entry for a file that cannot be understood. It can be retried only where intake would cut it up as the source does.
+func (f *folder) refusal(file *file, key string, fault error) Record {
+	record := file.asRecord()
+	record.Key, record.Fault = key, fault
+	isArray := file.format == config.FileJSON && f.Flow.Split == nil && bytes.HasPrefix(bytes.TrimLeft(record.Body, "\uFEFF \t\r\n"), []byte("["))
+	if record.Body == nil || file.format == "" || isArray || (f.Element != "" && !byLines(file.format)) {
+		record.ContentType = intake.WholeFile
 	}
 	return record
 }

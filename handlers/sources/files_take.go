@@ -35,20 +35,24 @@ type file struct {
 	name   string // under which it arrived
 	size   int64
 	format config.FileFormat
-	broken error // why it could not be read, as opposed to understood
+	stop   func() error // says why reading must end, if it must
+	broken error        // why it could not be read, as opposed to understood
 }
 
-func (f *folder) open(at, name string, size int64) (*file, error) {
+func (f *folder) open(ctx context.Context, at, name string, size int64) (*file, error) {
 	opened, err := f.fs.Open(at)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, errIncomplete
 	} else if err != nil {
 		return nil, fileFailure("read "+name, err)
 	}
-	return &file{File: opened, name: name, size: size, format: cmp.Or(f.Format, formatOf(name))}, nil
+	return &file{File: opened, name: name, size: size, stop: ctx.Err, format: cmp.Or(f.Format, formatOf(name))}, nil
 }
 
 func (f *file) ReadAt(into []byte, offset int64) (int, error) {
+	if f.broken = cmp.Or(f.broken, f.stop()); f.broken != nil {
+		return 0, f.broken
+	}
 	n, err := f.File.ReadAt(into, offset)
 	switch {
 	case n == len(into):
@@ -86,7 +90,7 @@ func (f *file) digests(offset int64) (whole, start []byte) {
 // take commits the records of a file that are not in yet. With onlyGrown, it
 // returns nil for a file that does not begin with the whole of that one.
 func (f *folder) take(ctx context.Context, in *Intake, at, name string, seen *sighting, onlyGrown *version) (*version, error) {
-	file, err := f.open(at, name, seen.Size())
+	file, err := f.open(ctx, at, name, seen.Size())
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +113,7 @@ func (f *folder) take(ctx context.Context, in *Intake, at, name string, seen *si
 		fault, err = f.stream(ctx, in, file, v)
 	}
 	if err == nil && fault != nil {
-		whole := file.asRecord(v.key(0), fault)
+		whole := f.refusal(file, v.key(0), fault)
 		if err = file.broken; err == nil {
 			_, err = in.Take(ctx, []Record{whole})
 		}
@@ -176,10 +180,10 @@ func (f *folder) headerOf(ctx context.Context, name, lineage string) (*document.
 		return nil, err
 	}
 	var header *document.CSVHead
-	archived, err := f.open(f.inArchive(v.archived), name, v.size)
+	archived, err := f.open(ctx, f.inArchive(v.archived), name, v.size)
 	if err == nil {
 		defer archived.Close()
-		header, _ = document.ReadCSVHead(archived.whole(), document.CSV{})
+		header, _ = document.ReadCSVHead(archived.whole(), f.Flow.CSV)
 		err = archived.broken
 	}
 	if errors.Is(err, errIncomplete) {
