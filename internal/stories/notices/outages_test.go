@@ -2,6 +2,8 @@ package notices
 
 import (
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -94,5 +96,23 @@ func TestNothingIsSaidOfThePast(t *testing.T) {
 	}
 	if shown := string(hub.Do(http.MethodGet, "/v1/config", "").Body); !strings.Contains(shown, `"stuck_after":"15m"`) {
 		t.Errorf("the configuration is shown as %s", shown)
+	}
+}
+
+func TestASourceIsToldOfLikeABackend(t *testing.T) {
+	t.Parallel()
+	webhook := hubtest.NewBackend(t, nil)
+	hub := hubtest.Start(t, shop(echoingERP(t), webhook.URL)+notify("max_errors: 1")+
+		"sources: {drop: {kind: folder, url: ./incoming, match: '*.ndjson', flow: orders, poll: 20ms, settle: 20ms}}")
+	awaitNotices(t, webhook, 1)
+	if err := os.Mkdir(filepath.Join(hub.Folder, "incoming"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	awaitNotices(t, webhook, 2)
+	hub.WriteFile("incoming/orders.ndjson", "{\"id\": 1}\n{\"name\": \"Private Person\"}\n")
+	hubtest.WantText(t, awaitNotices(t, webhook, 3)[2].Entries[0].Place, "orders.ndjson, line 2")
+	wantGists(t, hub, webhook, "source drop is suspended", "source drop has recovered", "1 new inbox entry for source drop")
+	if body := webhook.Calls()[2].Body; strings.Contains(body, "Private") {
+		t.Errorf("the record is quoted: %s", body)
 	}
 }
