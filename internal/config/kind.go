@@ -49,6 +49,8 @@ func backendKinds() []backendKind {
 		sqlKind(),
 		kafkaKind(),
 		natsKind(),
+		folderKind(),
+		sftpKind(),
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 )
 
 // local is a folder on this machine.
@@ -45,8 +46,14 @@ type syncedFile struct{ *os.File }
 
 func (f syncedFile) Close() error { return errors.Join(f.Sync(), f.File.Close()) }
 
-// Move looks first, since network file systems have no rename that refuses to replace.
+// Move looks first on the file systems, such as NFS, that have no rename that refuses to replace.
 func (l local) Move(from, to string) error {
+	if err := renameExclusive(l.path(from), l.path(to)); err == nil {
+		l.syncFolderOf(to)
+		return nil
+	} else if !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
+		return &fs.PathError{Op: "rename", Path: to, Err: err}
+	}
 	if _, err := os.Lstat(l.path(to)); err == nil {
 		return &fs.PathError{Op: "rename", Path: to, Err: fs.ErrExist}
 	} else if !errors.Is(err, fs.ErrNotExist) {
@@ -59,9 +66,13 @@ func (l local) Replace(from, to string) error {
 	if err := os.Rename(l.path(from), l.path(to)); err != nil {
 		return err
 	}
-	if dir, err := os.Open(filepath.Dir(l.path(to))); err == nil {
+	l.syncFolderOf(to)
+	return nil
+}
+
+func (l local) syncFolderOf(name string) {
+	if dir, err := os.Open(filepath.Dir(l.path(name))); err == nil {
 		_ = dir.Sync() // not every file system can, and the rename has been done
 		dir.Close()
 	}
-	return nil
 }
