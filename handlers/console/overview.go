@@ -159,8 +159,14 @@ func (s *survey) card(flow wire.Flow, definition *config.Flow) flowCard {
 	card := flowCard{Flow: flow, Order: orderOf(definition)}
 	for _, step := range definition.Steps {
 		shown := stepCard{Name: step.Name, Backend: wire.Backend{Name: strings.Join(step.Backends(), " or ")}}
-		if i := slices.IndexFunc(s.backends, func(b wire.Backend) bool { return b.Name == step.Backend }); i >= 0 {
-			shown.Backend = s.backends[i]
+		for _, backend := range s.backends {
+			switch {
+			case !slices.Contains(step.Backends(), backend.Name):
+			case step.Choice == nil || backend.State != domain.BackendActive: // of several, one in trouble is named alone
+				shown.Backend = backend
+			case shown.Backend.State == "":
+				shown.Backend.State = backend.State
+			}
 		}
 		for _, pool := range s.pools {
 			for _, use := range pool.Steps {

@@ -12,6 +12,7 @@ import (
 	"millrace/handlers/engine"
 	"millrace/handlers/intake"
 	"millrace/internal/wire"
+	"millrace/projections"
 )
 
 const maxReasonBytes = 2000
@@ -157,7 +158,14 @@ func (s *Service) ActOnGroup(ctx context.Context, key domain.GroupKey, action do
 			return err
 		}
 		if !intake.CanHaveGroup(flows[key.Flow], key.Name) {
-			return notFound("flow %s can have no group %q", key.Flow, key.Name)
+			// A CloudEvent brings its own group.
+			page, err := s.views.Messages(ctx, projections.MessageFilter{Flow: key.Flow, Group: key.Name}, projections.Paging{Limit: 1})
+			if err != nil {
+				return err
+			}
+			if len(page.Items) == 0 || key.Name == "" {
+				return notFound("flow %s has no group %q", key.Flow, key.Name)
+			}
 		}
 		return e.ActOnGroup(ctx, key, action, by)
 	})

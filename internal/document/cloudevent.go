@@ -70,7 +70,7 @@ func readBinary(contentType string, header http.Header, body []byte, arrays []st
 	if err := checkAttributes(attributes, 0); err != nil {
 		return Event{}, err
 	}
-	data, err := readEventData(contentType, body, arrays, 1)
+	data, err := ReadOne(contentType, body, arrays, 1)
 	return Event{attributes, data}, err
 }
 
@@ -164,7 +164,7 @@ func (r *jsonReader) event(body []byte, line int, arrays []string) (Event, error
 	if err != nil {
 		return Event{}, err
 	}
-	doc, err := readEventData(contentType, data, arrays, line)
+	doc, err := ReadOne(contentType, data, arrays, line)
 	return Event{attributes, doc}, err
 }
 
@@ -225,8 +225,8 @@ func checkAttributes(attributes map[string]string, line int) error {
 	return nil
 }
 
-// readEventData makes one message of an event's data, whatever its type. No data is null.
-func readEventData(contentType string, data []byte, arrays []string, line int) (doc *Document, err error) {
+// ReadOne makes one message of an event's data, whatever its type, and validates JSON and XML. No data is null.
+func ReadOne(contentType string, data []byte, arrays []string, line int) (doc *Document, err error) {
 	switch {
 	case len(data) == 0:
 		return readJSON(jsonType, []byte("null"), line, jsonFormat)

@@ -141,7 +141,7 @@ func (t *csvTable) size(row csvRow) int {
 }
 
 func (t *csvTable) misfit(row csvRow, fix string) *Error {
-	return malformed(row.line, "the row has %d values, and the header on line %d has %d; %s", len(row.cells), t.line, len(t.keys), fix)
+	return malformed(row.line, "the header on line %d and this row differ in their number of values (%d and %d); %s", t.line, len(t.keys), len(row.cells), fix)
 }
 
 func notUTF8(line int) *Error {

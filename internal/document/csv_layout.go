@@ -33,7 +33,7 @@ type csvLayout struct {
 }
 
 func findTable(sample []byte, known CSV) (*csvTable, error) {
-	if bytes.HasPrefix(sample, []byte("PK\x03\x04")) || bytes.IndexByte(sample[:min(len(sample), 64)], 0) >= 0 {
+	if bytes.HasPrefix(sample, []byte("PK\x03\x04")) || 4*bytes.Count(sample, []byte{0}) > len(sample) {
 		return nil, malformed(1, "this is not CSV text: it may be a workbook, an archive, or UTF-16 without a byte-order mark; save it as CSV UTF-8")
 	}
 	dialect, delimiters, skip := csvDialect{lineEnd: '\n'}, []rune(CSVDelimiters), 0

@@ -77,7 +77,7 @@ func TestCSVRowsAndRefusals(t *testing.T) {
 		{"mail\nx;y\nz\n", []string{`{"mail":"x;y"}`, `{"mail":"z"}`}},
 		{"a,b\n 1 ,\"x\r\ny\"\n", []string{`{"a":" 1 ","b":"x\ny"}`}},
 		{"a,b\n1,x;y\n2,x;z\n", []string{`{"a":"1","b":"x;y"}`, `{"a":"2"`}},
-		{"a,b\n\n1\n2,3,4\n5,6\n", []string{"[1] line 3: the row has 1 values", "[2,3,4] line 4: the row has 3 values", `{"a":"5"`}},
+		{"a,b\n\n1\n2,3,4\n5,6\n", []string{"[1] line 3: the header on line 1 and this row differ in their number of values (2 and 1)", "[2,3,4] line 4: the header on line 1 and this row differ", `{"a":"5"`}},
 		{"a,b\n1,\"x\n\n2,y\n3,\"z\"\n4\n", []string{`[1,"x] line 2: a quoted value`, `{"a":"2"`, `{"a":"3","b":"z"}`, "[4] line 6"}},
 		{"a,b\n1,\"x\n2,y", []string{`[1,"x] line 2: a quoted value`, `{"a":"2"`}},
 		{"a,b\n1,2\" pipe\n3,4\n", []string{`[1,2" pipe] line 2: a value holds a double quote`, `{"a":"3"`}},

@@ -35,7 +35,7 @@ func TestOneChosenBackendsOutageHoldsUpNoOther(t *testing.T) {
 	south := hubtest.NewBackend(t, nil)
 	hub := hubtest.Start(t, warehouses(north, south, shipStep+"}"))
 	waiting := hub.SendAll("orders", strings.Repeat(`{"to": "north"}`+"\n", 20))[19].Number
-	hub.AwaitBackend("north", domain.BackendState("suspended"))
+	hub.AwaitBackend("north", domain.BackendIsSuspended)
 	hub.AwaitState(hub.Send("orders", `{"to": "south"}`), domain.Completed)
 	hubtest.AwaitItem(hub, "/v1/backends", func(b wire.Backend) bool { return b.Name == "north" && b.Waiting == 20 })
 
