@@ -125,6 +125,6 @@ func (s *State) mayHaveRun(m *Message, target Target) bool {
 	case !target.Undo && (step.Once || m.BackendOf(plan, target) == "" || (step.Parallel > 0 && target.Chunk == 0)): // an event comes before any call
 		return false
 	default:
-		return s.Control.Crash.interrupted(*try, m.group.Key.Flow, m.BackendOf(plan, target))
+		return s.Control.interrupted(*try, m.group.Key, m.BackendOf(plan, target))
 	}
 }

@@ -44,26 +44,6 @@ type Flow struct {
 // Address is a hash of where a step's calls go.
 type Address string
 
-// Crash is the last time that a node left without recording its calls.
-type Crash struct {
-	Position Position `json:"position"`
-	Time     Time     `json:"time"`
-	// Each of these had made no unannounced call since the event given.
-	ClosedBackends map[string]Position `json:"closed_backends,omitempty"`
-	PausedFlows    map[string]Position `json:"paused_flows,omitempty"`
-}
-
-// interrupted reports whether a call could have been running at the crash.
-// Earlier crashes need no record: a call that was held back at this one, and
-// ever since it became ready, was held back at those too.
-func (c *Crash) interrupted(try Try, flow, backend string) bool {
-	if c.Position <= try.Ready || c.Time < try.Due {
-		return false
-	}
-	heldBack := func(since Position) bool { return since != 0 && since <= try.Ready }
-	return !heldBack(c.ClosedBackends[backend]) && !heldBack(c.PausedFlows[flow])
-}
-
 // Control is the state that belongs to the whole hub rather than to a group.
 type Control struct {
 	Config    Position           `json:"config"` // the config.applied event in force
@@ -73,11 +53,12 @@ type Control struct {
 	Confirmed map[Address]bool   `json:"confirmed"`
 	Workers   map[string]int     `json:"workers"` // pools that have been resized
 	Sources   map[string]Source  `json:"sources,omitempty"`
-	Crash     Crash              `json:"crash,omitzero"`
+	Holders   map[Epoch]Holding  `json:"holders"`
+	Crashes   []Crash            `json:"crashes,omitempty"` // oldest first
 }
 
 func newControl() Control {
-	return Control{Flows: map[string]*Flow{}, Backends: map[string]Backend{}, Confirmed: map[Address]bool{}, Workers: map[string]int{}}
+	return Control{Flows: map[string]*Flow{}, Backends: map[string]Backend{}, Confirmed: map[Address]bool{}, Workers: map[string]int{}, Holders: map[Epoch]Holding{}}
 }
 
 // Backend returns what the log says of a backend.
@@ -86,7 +67,7 @@ func (c *Control) Backend(name string) Backend { return c.Backends[name] }
 func (c *Control) clone() *Control {
 	clone := *c
 	clone.Backends, clone.Confirmed, clone.Workers = maps.Clone(c.Backends), maps.Clone(c.Confirmed), maps.Clone(c.Workers)
-	clone.Sources = maps.Clone(c.Sources)
+	clone.Sources, clone.Holders = maps.Clone(c.Sources), maps.Clone(c.Holders)
 	clone.Flows = make(map[string]*Flow, len(c.Flows))
 	for name, flow := range c.Flows {
 		copied := *flow
@@ -102,9 +83,9 @@ func (s *State) applyControl(e *Event) bool {
 	case *ConfigApplied:
 		s.configure(e, data)
 	case *ShardsTaken:
-		if data.Crashed {
-			c.crashed(e)
-		}
+		c.take(e, data)
+	case *ShardsReleased:
+		c.release(data.Shards)
 	case *FlowPaused:
 		c.Flows[e.Flow].Paused, c.Flows[e.Flow].PausedAt = e.Position, e.Time
 	case *FlowResumed:
@@ -153,20 +134,6 @@ func (c *Control) resume(e *Event, name string) {
 		resumed.AwaySince = was.AwaySince
 	}
 	c.Backends[name] = resumed
-}
-
-func (c *Control) crashed(e *Event) {
-	c.Crash = Crash{Position: e.Position, Time: e.Time, ClosedBackends: map[string]Position{}, PausedFlows: map[string]Position{}}
-	for name, backend := range c.Backends {
-		if backend.Closed != 0 {
-			c.Crash.ClosedBackends[name] = backend.Closed
-		}
-	}
-	for name, flow := range c.Flows {
-		if flow.Paused != 0 {
-			c.Crash.PausedFlows[name] = flow.Paused
-		}
-	}
 }
 
 func (s *State) configure(e *Event, config *ConfigApplied) {

@@ -50,10 +50,7 @@ func (a Configure) decide(s *State, _ Actor, _ Time) ([]Event, error) {
 func (s *State) stranded(config *ConfigApplied) []string {
 	work := map[string][]Number{}
 	for m := range s.messages.all {
-		missing := missingFrom(s.PlanOf(m), m.group.Key.Flow, config.Flows[m.group.Key.Flow] != nil, func(backend string) bool {
-			return slices.Contains(config.Backends, backend)
-		})
-		if missing != "" {
+		if missing := config.lacks(s.PlanOf(m), m.group.Key.Flow); missing != "" {
 			work[missing] = append(work[missing], m.Number)
 		}
 	}
@@ -63,6 +60,20 @@ func (s *State) stranded(config *ConfigApplied) []string {
 			missing, len(work[missing]), slices.Min(work[missing])))
 	}
 	return found
+}
+
+// Undermines lists the flows whose new messages a configuration would strand.
+func (s *State) Undermines(config *ConfigApplied) (flows []string) {
+	for name := range s.Control.Flows {
+		if config.lacks(s.Current(name), name) != "" {
+			flows = append(flows, name)
+		}
+	}
+	return flows
+}
+
+func (c *ConfigApplied) lacks(plan *Plan, flow string) string {
+	return missingFrom(plan, flow, c.Flows[flow] != nil, func(backend string) bool { return slices.Contains(c.Backends, backend) })
 }
 
 // missingFor names the flow or backend that a message needs and the hub no longer has, if any.
@@ -172,6 +183,8 @@ func (a Report) decide(s *State, _ Actor, now Time) ([]Event, error) {
 		return nil, nil
 	case a.Finding == FoundUp:
 		return only(&BackendResumed{Reasoned{"a probe got through"}, outage.Backend})
+	case a.Finding == FoundStillDown && now < backend.Until && a.RetryAfter == 0:
+		return nil, nil // another node's probe has found the same
 	case a.Finding == FoundStillDown:
 		outage.Until = max(outage.Until, backend.Until)
 		return only(&BackendProbeFailed{outage})

@@ -4,7 +4,6 @@ import "time"
 
 func init() {
 	register[ConfigApplied]()
-	register[ShardsTaken]()
 	register[FlowPaused]()
 	register[FlowResumed]()
 	register[FlowTuned]()
@@ -23,15 +22,6 @@ type ConfigApplied struct {
 	Flows    map[string]*Plan `json:"flows"`
 	Backends []string         `json:"backends"`
 	Sources  []string         `json:"sources,omitempty"`
-}
-
-// ShardsTaken records that a node now runs some shards.
-type ShardsTaken struct {
-	Node   string `json:"node"`
-	Epoch  int64  `json:"epoch"`
-	Shards []int  `json:"shards"`
-	// Crashed means that the last holder left without recording its calls.
-	Crashed bool `json:"crashed,omitempty"`
 }
 
 // FlowPaused stops a flow's calls.
@@ -96,7 +86,6 @@ type BackendConfirmed struct {
 }
 
 func (*ConfigApplied) Type() EventType      { return "config.applied" }
-func (*ShardsTaken) Type() EventType        { return "shards.taken" }
 func (*FlowPaused) Type() EventType         { return "flow.paused" }
 func (*FlowResumed) Type() EventType        { return "flow.resumed" }
 func (*FlowTuned) Type() EventType          { return "flow.tuned" }

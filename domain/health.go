@@ -104,6 +104,9 @@ func (h *Health) serve(call *Call, r *Result) *Report {
 	return nil
 }
 
+// ServedElsewhere notes that the backend dealt with another node's call, which began at a time.
+func (h *Health) ServedElsewhere(started Time) { h.served = max(h.served, started) }
+
 // notFoundYet judges the 404 of a compensation that may have overtaken the
 // call it undoes. Only the last attempt believes it.
 func (h *Health) notFoundYet(call *Call, r *Result, now Time) Verdict {

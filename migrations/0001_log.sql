@@ -39,10 +39,11 @@ END $$;
 -- One row for each append. Updating a single head row instead slows to a crawl
 -- beside any old snapshot, since its dead versions cannot be removed.
 CREATE TABLE millrace.heads (
-    last  bigint PRIMARY KEY,
-    first bigint NOT NULL,
-    time  timestamptz NOT NULL,
-    batch uuid NOT NULL
+    last   bigint PRIMARY KEY,
+    first  bigint NOT NULL,
+    time   timestamptz NOT NULL,
+    batch  uuid NOT NULL,
+    weight smallint NOT NULL DEFAULT 0 -- 1 if it holds an action or concerns the whole hub, 2 if a configuration
 );
 
 -- Each key is 16 bytes of SHA-256 over a message's flow, group and id.
@@ -59,32 +60,36 @@ CREATE TABLE millrace.cursors (
     origin   bigint NOT NULL DEFAULT 0 -- where it began
 );
 
--- Who runs each shard. Shard -1 is the hub's own state. A row changes only on
--- takeover or release; heartbeats go to millrace.nodes.
-CREATE TABLE millrace.shards (
-    shard smallint PRIMARY KEY,
-    epoch bigint NOT NULL DEFAULT 0,
-    node  uuid
+-- The nodes that may append. Every append reads this, so heartbeats go to millrace.nodes.
+-- Which shards each node runs is in the log.
+CREATE TABLE millrace.tenures (
+    node  uuid PRIMARY KEY,
+    epoch bigint GENERATED ALWAYS AS IDENTITY UNIQUE
 );
-INSERT INTO millrace.shards (shard) SELECT generate_series(-1, 63);
 
 CREATE TABLE millrace.nodes (
     node        uuid PRIMARY KEY,
+    epoch       bigint NOT NULL,
     host        text NOT NULL,
     pid         integer NOT NULL,
     address     text NOT NULL,
+    standing    text NOT NULL,
     started     timestamptz NOT NULL,
     lease_until timestamptz NOT NULL
 );
 
--- Nodes that wait for the shards. It is only for people to look at.
-CREATE TABLE millrace.standbys (
-    host        text,
-    pid         integer,
-    address     text,
-    started     timestamptz NOT NULL,
-    lease_until timestamptz NOT NULL,
-    PRIMARY KEY (host, pid, address)
+-- One row: how the nodes share max_calls, max_groups and rates at present, as JSON.
+CREATE TABLE millrace.limits (shares bytea NOT NULL);
+INSERT INTO millrace.limits VALUES ('{}');
+
+-- Actions on their way to the node that runs their group. Whoever asks deletes the row.
+CREATE TABLE millrace.errands (
+    id      uuid PRIMARY KEY,
+    epoch   bigint NOT NULL,
+    asked   timestamptz NOT NULL DEFAULT now(),
+    request bytea NOT NULL,
+    taken   boolean NOT NULL DEFAULT false,
+    answer  bytea
 );
 
 -- +goose StatementBegin
@@ -116,10 +121,12 @@ SELECT millrace.add_partitions();
 
 -- Appends one batch: the arrays from types to datas, and bodies, hold one element for each event.
 -- An accepted message that claims a known identity becomes a duplicate or a conflict.
+-- A node's batch was decided on the log up to known. It is refused if a new configuration has come since;
+-- if it has weight, and another batch with weight has; or if any event of quiet_flows has.
 -- Plans are cached while the tables are tiny, hence enable_seqscan.
 -- +goose StatementBegin
 CREATE FUNCTION millrace.append_batch(
-    batch_id uuid, known bigint, fence_epoch bigint, fence_shards integer, event_version smallint,
+    batch_id uuid, known bigint, known_at timestamptz, fence uuid, batch_weight smallint, quiet_flows text[], event_version smallint,
     types text[], messages bigint[], flows text[], groups text[], ids text[], actors text[], datas text[],
     claim_places integer[], claim_keys uuid[], claim_digests uuid[], freed_keys uuid[], bodies bytea[],
     OUT first_position bigint, OUT appended_at timestamptz, OUT altered boolean
@@ -135,10 +142,11 @@ BEGIN
     -- A new statement, and so a snapshot that sees the previous holder's commit.
     SELECT h.last, h.time INTO head, appended_at FROM millrace.heads h ORDER BY h.last DESC LIMIT 1;
     head := coalesce(head, 0);
-    IF head < known THEN
-        RAISE 'the log ends at %, but this node has seen %', head, known USING ERRCODE = 'MR002';
+    IF head < known OR (head = known AND appended_at <> known_at) THEN
+        RAISE 'the log ends at %, and lacks event % as this node has seen it', head, known USING ERRCODE = 'MR002';
     ELSIF head > known THEN
-        SELECT h.first, h.time INTO clash FROM millrace.heads h WHERE h.last > known AND h.batch = batch_id;
+        -- Its last commit may not have reached a synchronous standby. A write makes this one wait for that.
+        UPDATE millrace.heads h SET batch = h.batch WHERE h.last > known AND h.batch = batch_id RETURNING h.first, h.time INTO clash;
         IF FOUND THEN -- the reply to this very batch was lost
             first_position := clash.first;
             appended_at := clash.time;
@@ -146,8 +154,20 @@ BEGIN
             RETURN;
         END IF;
     END IF;
-    IF fence_shards > 0 AND (SELECT count(*) FROM millrace.shards s WHERE s.epoch = fence_epoch) <> fence_shards THEN
-        RAISE 'another node has taken over from epoch %', fence_epoch USING ERRCODE = 'MR001';
+    IF fence IS NOT NULL THEN
+        IF NOT EXISTS (SELECT FROM millrace.tenures t WHERE t.node = fence) THEN
+            RAISE 'this node has been given up for dead' USING ERRCODE = 'MR001';
+        ELSIF head = known THEN
+            NULL;
+        ELSIF (SELECT h.time FROM (SELECT * FROM millrace.heads h WHERE h.last >= known ORDER BY h.last LIMIT 1) h WHERE h.first <= known) <> known_at THEN
+            RAISE 'event % is not the one that this node has seen', known USING ERRCODE = 'MR002';
+        ELSIF EXISTS (SELECT FROM millrace.heads h WHERE h.last > known AND h.weight >= CASE batch_weight WHEN 0 THEN 2 ELSE 1 END) THEN
+            RAISE 'the hub has changed since event %', known USING ERRCODE = 'MR003';
+        ELSIF cardinality(quiet_flows) > 0 THEN
+            IF EXISTS (SELECT FROM millrace.events e WHERE e.position > known AND e.flow || '' = ANY (quiet_flows)) THEN
+                RAISE 'a flow has had events since event %', known USING ERRCODE = 'MR003';
+            END IF;
+        END IF;
     END IF;
     first_position := head + 1;
     appended_at := greatest(appended_at, clock_timestamp());
@@ -202,7 +222,7 @@ BEGIN
     FROM (SELECT generate_series(head + 1, head + cardinality(types)) AS position, unnest(messages) AS message,
                  unnest(types) AS type, unnest(flows) AS flow, unnest(groups) AS "group", unnest(ids) AS id,
                  unnest(actors) AS actor, unnest(datas) AS data, unnest(bodies) AS body) e;
-    INSERT INTO millrace.heads VALUES (head + cardinality(types), head + 1, appended_at, batch_id);
+    INSERT INTO millrace.heads VALUES (head + cardinality(types), head + 1, appended_at, batch_id, batch_weight);
 END $$;
 -- +goose StatementEnd
 
@@ -210,7 +230,7 @@ END $$;
 -- It does not depend on the database's defaults for isolation or durability.
 -- +goose StatementBegin
 CREATE PROCEDURE millrace.append(
-    batch_id uuid, known bigint, fence_epoch bigint, fence_shards integer, event_version smallint,
+    batch_id uuid, known bigint, known_at timestamptz, fence uuid, batch_weight smallint, quiet_flows text[], event_version smallint,
     types text[], messages bigint[], flows text[], groups text[], ids text[], actors text[], datas text[],
     claim_places integer[], claim_keys uuid[], claim_digests uuid[], freed_keys uuid[], bodies bytea[],
     INOUT first_position bigint DEFAULT NULL, INOUT appended_at timestamptz DEFAULT NULL, INOUT altered boolean DEFAULT NULL
@@ -224,7 +244,7 @@ BEGIN
         SET LOCAL synchronous_commit = on;
     END IF;
     SELECT * INTO first_position, appended_at, altered
-    FROM millrace.append_batch(batch_id, known, fence_epoch, fence_shards, event_version,
+    FROM millrace.append_batch(batch_id, known, known_at, fence, batch_weight, quiet_flows, event_version,
                                types, messages, flows, groups, ids, actors, datas,
                                claim_places, claim_keys, claim_digests, freed_keys, bodies);
     COMMIT;

@@ -34,9 +34,18 @@ const (
 // the last moment, when every earlier append has been applied.
 type Decider interface {
 	// Decide returns the events that the committed state calls for.
-	Decide() []domain.Event
+	Decide() Decisions
 	// Committed says that those events are in the log and have been published.
 	Committed()
+	// Refused says instead that the log did not take them, and that what stood in their way has been published.
+	Refused()
+}
+
+// Decisions are events, and what they rest on.
+type Decisions struct {
+	Events []domain.Event
+	Config domain.Position // the configuration in force
+	Quiet  []string        // flows that must have no event between the decision and its commit
 }
 
 // Appender is a node's group commit: whatever is waiting when one append ends
@@ -54,6 +63,7 @@ type Appender struct {
 }
 
 type submission struct {
+	config domain.Position
 	events []domain.Event
 	done   chan error
 	told   bool
@@ -66,6 +76,12 @@ func (s *submission) tell(err error) {
 	}
 }
 
+func tell(submissions []*submission, err error) {
+	for _, s := range submissions {
+		s.tell(err)
+	}
+}
+
 // Appender appends under a fence, and hands each committed page to feed.
 func (l *Log) Appender(feed *Feed, fence Fence) *Appender {
 	return &Appender{log: l, feed: feed, fence: fence, wake: make(chan struct{}, 1)}
@@ -73,9 +89,10 @@ func (l *Log) Appender(feed *Feed, fence Fence) *Appender {
 
 // Submit commits events together and, on success, completes them in place:
 // positions, and what became of each accepted message. They have been
-// published when it returns.
-func (a *Appender) Submit(events []domain.Event) error {
-	s := &submission{events: events, done: make(chan error, 1)}
+// published when it returns. It fails with [ErrStale] unless the configuration
+// that they were made under is still in force.
+func (a *Appender) Submit(config domain.Position, events []domain.Event) error {
+	s := &submission{config: config, events: events, done: make(chan error, 1)}
 	a.mu.Lock()
 	refusal := a.refusal
 	if refusal == nil {
@@ -108,28 +125,40 @@ func (a *Appender) Available() bool {
 func (a *Appender) Run(ctx context.Context, decider Decider) error {
 	defer a.refuse(ErrUnavailable)
 	for ctx.Err() == nil {
-		decisions, submissions := decider.Decide(), a.take()
-		if len(decisions) == 0 && len(submissions) == 0 {
+		known, decisions := a.feed.Seen(), decider.Decide()
+		var submissions []*submission
+		if len(decisions.Events) == 0 || weightOf(&decisions.Events[0]) != configuring {
+			submissions = a.take(decisions.Config)
+		}
+		if len(decisions.Events) == 0 && len(submissions) == 0 {
 			select {
 			case <-a.wake:
 			case <-ctx.Done():
 			}
 			continue
 		}
-		if err := a.commit(ctx, decisions, submissions); err != nil {
-			for _, s := range submissions {
-				s.tell(ErrUnavailable)
-			}
+		switch err := a.commit(ctx, known, decisions, submissions); {
+		case err == nil:
+			decider.Committed()
+		case errors.Is(err, ErrStale):
+			decider.Refused()
+		default:
+			tell(submissions, ErrUnavailable)
 			return err
 		}
-		decider.Committed()
 	}
 	return ctx.Err()
 }
 
-func (a *Appender) take() []*submission {
+func (a *Appender) take(config domain.Position) []*submission {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	a.waiting = slices.DeleteFunc(a.waiting, func(s *submission) bool {
+		if s.config != config {
+			s.tell(ErrStale)
+		}
+		return s.config != config
+	})
 	taken, events, bytes := 0, 0, 0
 	for ; taken < len(a.waiting) && events < batchEvents && bytes < batchBytes; taken++ {
 		events += len(a.waiting[taken].events)
@@ -153,9 +182,7 @@ func (a *Appender) refuse(reason error) {
 	defer a.mu.Unlock()
 	a.refusal = reason
 	if reason != nil {
-		for _, s := range a.waiting {
-			s.tell(reason)
-		}
+		tell(a.waiting, reason)
 		a.waiting = nil
 	}
 }
@@ -169,25 +196,28 @@ func (a *Appender) reopen() {
 }
 
 // commit returns once the decisions are committed and published, however long the database is away.
-func (a *Appender) commit(ctx context.Context, decisions []domain.Event, submissions []*submission) error {
-	events := append(a.spare, decisions...)
+func (a *Appender) commit(ctx context.Context, known Seen, decisions Decisions, submissions []*submission) error {
+	events := append(a.spare, decisions.Events...)
 	for _, s := range submissions {
 		events = append(events, s.events...)
 	}
 	a.spare = nil
 	defer a.recycle(events)
-	b := newBatch(a.feed.Position(), a.fence, events)
+	b := newBatch(known, a.fence, events)
+	b.quiet = decisions.Quiet
 	inDoubt := false // whether a try may have committed
 	for try := 1; ; try++ {
 		err := a.send(ctx, b)
 		switch {
 		case err == nil:
-			return a.publish(ctx, b.events, len(decisions), submissions)
+			return a.publish(ctx, b.events, len(decisions.Events), submissions)
+		case errors.Is(err, ErrStale):
+			return a.catchUp(ctx, submissions)
 		case errors.Is(err, ErrDeposed) || errors.Is(err, ErrRewound) || ctx.Err() != nil:
 			return err
 		case blamesContent(err): // every earlier try met the same refusal, so none has committed
 			a.reopen()
-			return a.isolate(ctx, decisions, submissions, err)
+			return a.isolate(ctx, known, decisions, submissions, err)
 		}
 		inDoubt = inDoubt || mayHaveCommitted(err)
 		if try == 1 { // most often one stale connection, and its siblings are no better
@@ -197,17 +227,25 @@ func (a *Appender) commit(ctx context.Context, decisions []domain.Event, submiss
 		if try == 2 {
 			slog.Error("cannot append to the log; intake is refused until the database is back", "error", err)
 			a.refuse(ErrUnavailable)
-			for _, s := range submissions {
-				s.tell(ErrUnavailable)
-			}
+			tell(submissions, ErrUnavailable)
 		}
 		if !inDoubt {
-			b.events, submissions = b.events[:len(decisions)], nil
+			b.events, submissions = b.events[:len(decisions.Events)], nil
 		}
 		if !sleep(ctx, retryPause) {
 			return ctx.Err()
 		}
 	}
+}
+
+// catchUp reads what made a batch stale. Should the database go away meanwhile, the next try is merely stale again.
+func (a *Appender) catchUp(ctx context.Context, submissions []*submission) error {
+	a.reopen()
+	reading, cancel := context.WithTimeout(ctx, appendTimeout)
+	defer cancel()
+	_ = a.feed.CatchUp(reading)
+	tell(submissions, ErrStale)
+	return ErrStale
 }
 
 func (a *Appender) recycle(events []domain.Event) {
@@ -240,19 +278,26 @@ func (a *Appender) publish(ctx context.Context, events []domain.Event, decisions
 }
 
 // isolate appends each part of a refused batch alone, so that one sender's content fails nobody else.
-func (a *Appender) isolate(ctx context.Context, decisions []domain.Event, submissions []*submission, refusal error) error {
+func (a *Appender) isolate(ctx context.Context, known Seen, decisions Decisions, submissions []*submission, refusal error) error {
 	switch {
 	case len(submissions) == 0:
 		return fmt.Errorf("append decisions: %w", refusal)
-	case len(submissions) == 1 && len(decisions) == 0:
+	case len(submissions) == 1 && len(decisions.Events) == 0:
 		submissions[0].tell(fmt.Errorf("the database refused these messages: %w", refusal))
 		return nil
 	}
-	err := a.commit(ctx, decisions, nil)
-	for i := 0; err == nil && i < len(submissions); i++ {
-		err = a.commit(ctx, nil, submissions[i:i+1])
+	if err := a.commit(ctx, known, decisions, nil); errors.Is(err, ErrStale) {
+		tell(submissions, err)
+		return err
+	} else if err != nil {
+		return err
 	}
-	return err
+	for i := range submissions {
+		if err := a.commit(ctx, known, Decisions{}, submissions[i:i+1]); err != nil && !errors.Is(err, ErrStale) {
+			return err
+		}
+	}
+	return nil
 }
 
 // blamesContent reports a data exception or an exceeded limit, which no retry will mend.

@@ -18,7 +18,7 @@ func TestALostReplyAppendsOnce(t *testing.T) {
 	a, f := startAppender(t, openLog(t, proxy.URL()))
 	lost := proxy.LoseReply([]byte("needle"))
 	events := []domain.Event{arrival("", "needle"), arrival("1", "a"), arrival("1", "a"), arrival("1", "b")}
-	if err := a.Submit(events); err != nil {
+	if err := a.Submit(0, events); err != nil {
 		t.Fatal(err)
 	}
 	<-lost
@@ -64,7 +64,7 @@ func TestAnOutageRefusesSubmissionsUntilItEnds(t *testing.T) {
 	t.Parallel()
 	proxy := pgtest.Proxy(t, pgtest.Database(t))
 	a, f := startAppender(t, openLog(t, proxy.URL()))
-	submit := func() error { return a.Submit([]domain.Event{arrival("1", "")}) }
+	submit := func() error { return a.Submit(0, []domain.Event{arrival("1", "")}) }
 	proxy.Cut()
 	if err := submit(); !errors.Is(err, ErrUnavailable) || a.Available() {
 		t.Fatalf("the answer is %v; available: %t", err, a.Available())
@@ -98,7 +98,7 @@ func TestRivalWritersShareOneOrderWhateverTheDefaults(t *testing.T) {
 				for range senders {
 					sending.Go(func() {
 						for id := range ids {
-							if err := a.Submit([]domain.Event{arrival(strconv.Itoa(id), "")}); err != nil {
+							if err := a.Submit(0, []domain.Event{arrival(strconv.Itoa(id), "")}); err != nil {
 								t.Error(err)
 							}
 						}
@@ -120,7 +120,7 @@ func TestRivalWritersShareOneOrderWhateverTheDefaults(t *testing.T) {
 func TestARestoredDatabaseIsNoticed(t *testing.T) {
 	t.Parallel()
 	log := openLog(t, pgtest.Database(t))
-	if err := log.send(t.Context(), newBatch(7, Fence{}, []domain.Event{arrival("", "")})); !errors.Is(err, ErrRewound) {
+	if err := log.send(t.Context(), newBatch(Seen{Position: 7}, Fence{}, []domain.Event{arrival("", "")})); !errors.Is(err, ErrRewound) {
 		t.Errorf("the error is %v", err)
 	}
 }

@@ -32,13 +32,13 @@ func (a *array) reset(element uint32) {
 // columns are the array parameters of millrace.append.
 type columns struct {
 	types, messages, flows, groups, ids, actors, datas, bodies array
-	places, keys, digests, freed                               array
+	places, keys, digests, freed, quiet                        array
 }
 
 var spareColumns = sync.Pool{New: func() any { return new(columns) }}
 
 func (c *columns) reset() {
-	for _, text := range []*array{&c.types, &c.flows, &c.groups, &c.ids, &c.actors, &c.datas} {
+	for _, text := range []*array{&c.types, &c.flows, &c.groups, &c.ids, &c.actors, &c.datas, &c.quiet} {
 		text.reset(pgtype.TextOID)
 	}
 	for _, uuid := range []*array{&c.keys, &c.digests, &c.freed} {

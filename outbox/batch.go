@@ -17,30 +17,57 @@ import (
 )
 
 var (
-	// ErrDeposed means that another node has taken this one's shards.
-	ErrDeposed = errors.New("another node has taken over")
+	// ErrDeposed means that another node has given this one up for dead.
+	ErrDeposed = errors.New("this node's lease has ended")
+	// ErrStale means that nothing was appended, because the hub had changed under the events.
+	ErrStale = errors.New("the hub has changed meanwhile")
 	// ErrRewound means that the database has lost events which this node has seen, as after a restore.
 	ErrRewound = errors.New("the database has gone back in time")
 )
 
 // Fence names the lease under which decisions are appended. The zero Fence checks nothing.
-type Fence struct {
-	Epoch  int64
-	Shards int
+type Fence [16]byte
+
+// Seen is the last event that a node has applied. Its time tells it from one that has its position after a restore.
+type Seen struct {
+	Position domain.Position
+	Time     domain.Time // zero if not known
 }
 
 // batch is one append. Sending the same batch again never appends it twice.
 type batch struct {
 	id     [16]byte
-	known  domain.Position // a position that was in the log before the batch was first sent
+	known  Seen     // before the batch was decided
+	quiet  []string // flows that must have had no event since
 	fence  Fence
 	events []domain.Event
 }
 
-func newBatch(known domain.Position, fence Fence, events []domain.Event) *batch {
+func newBatch(known Seen, fence Fence, events []domain.Event) *batch {
 	b := &batch{known: known, fence: fence, events: events}
 	rand.Read(b.id[:])
 	return b
+}
+
+// weight says which other batches an event rules out, and is ruled out by; see millrace.append_batch.
+type weight uint16
+
+const (
+	ordinary weight = iota
+	weighty
+	configuring
+)
+
+func weightOf(e *domain.Event) weight {
+	_, configures := e.Data.(*domain.ConfigApplied)
+	switch _, arrives := e.Arrives(); {
+	case configures:
+		return configuring
+	case !arrives && (e.Actor != "" || (e.Message == 0 && e.Group == "")):
+		return weighty
+	default:
+		return ordinary
+	}
 }
 
 // ownPosition asks the append to number a message after its event.
@@ -52,9 +79,11 @@ func (b *batch) arguments(c *columns) ([][]byte, error) {
 	c.bodies.wire = slices.Grow(c.bodies.wire, bodyBytes(b.events)+4*len(b.events))
 	encoder := json.NewEncoder(&c.datas)
 	encoder.SetEscapeHTML(false)
+	heaviest := ordinary
 	for i := range b.events {
 		e := &b.events[i]
 		number := int64(e.Message)
+		heaviest = max(heaviest, weightOf(e))
 		if digest, arrives := e.Arrives(); arrives {
 			number = ownPosition
 			if e.ID != "" {
@@ -79,16 +108,26 @@ func (b *batch) arguments(c *columns) ([][]byte, error) {
 		}
 	}
 	big := binary.BigEndian
+	var knownAt, fence []byte
+	if b.known.Time != 0 {
+		knownAt = big.AppendUint64(nil, uint64(b.known.Time-postgresEpoch))
+	}
+	if b.fence != (Fence{}) {
+		fence = b.fence[:]
+	}
+	for _, flow := range b.quiet {
+		c.quiet.addText(flow)
+	}
 	return [][]byte{
-		b.id[:], big.AppendUint64(nil, uint64(b.known)), big.AppendUint64(nil, uint64(b.fence.Epoch)),
-		big.AppendUint32(nil, uint32(b.fence.Shards)), big.AppendUint16(nil, domain.EventVersion),
+		b.id[:], big.AppendUint64(nil, uint64(b.known.Position)), knownAt, fence,
+		big.AppendUint16(nil, uint16(heaviest)), c.quiet.encoded(), big.AppendUint16(nil, domain.EventVersion),
 		c.types.encoded(), c.messages.encoded(), c.flows.encoded(), c.groups.encoded(), c.ids.encoded(), c.actors.encoded(),
 		c.datas.encoded(), c.places.encoded(), c.keys.encoded(), c.digests.encoded(), c.freed.encoded(),
 		c.bodies.encoded(), // last, or pgx would copy it again as its buffer grows
 	}, nil
 }
 
-const appendSQL = `CALL millrace.append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)`
+const appendSQL = `CALL millrace.append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)`
 
 // call runs millrace.append on arguments that are in the binary wire format already.
 func (l *Log) call(ctx context.Context, arguments [][]byte) (first domain.Position, at time.Time, altered bool, err error) {
@@ -126,6 +165,8 @@ func (l *Log) send(ctx context.Context, b *batch) error {
 		return ErrDeposed
 	case "MR002":
 		return fmt.Errorf("%w: %w", ErrRewound, err)
+	case "MR003":
+		return ErrStale
 	case "25006": // after a failover, these connections lead to a standby
 		l.pool.Reset()
 	}
@@ -186,7 +227,7 @@ func (l *Log) Append(ctx context.Context, fence Fence, events ...domain.Event) (
 	if err != nil {
 		return nil, err
 	}
-	if err := l.send(ctx, newBatch(head, fence, events)); err != nil {
+	if err := l.send(ctx, newBatch(Seen{Position: head}, fence, events)); err != nil {
 		return nil, fmt.Errorf("append to the log: %w", err)
 	}
 	return events, nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/ThreeDotsLabs/watermill"
@@ -28,19 +29,50 @@ type Feed struct {
 	// patient stops it reading ahead. A page read ahead holds a connection and a
 	// transaction until the consumer takes it, which for one that waits out an outage is hours.
 	patient bool
+	eager   atomic.Bool
 
 	delivering sync.Mutex
+	last       atomic.Pointer[delivery]
+}
+
+type delivery struct {
+	Seen
+	at time.Time
 }
 
 // Feed starts after a position. Nothing is published until it runs.
 func (l *Log) Feed(after domain.Position, consume Consumer) *Feed {
 	f := &Feed{log: l, consume: consume, wake: make(chan struct{}, 1)}
 	f.position.Advance(after)
+	f.last.Store(&delivery{Seen{Position: after}, time.Now()})
 	return f
 }
 
 // Position is the last event that the consumer has taken.
 func (f *Feed) Position() domain.Position { return f.position.Load() }
+
+// Seen is that event with its time.
+func (f *Feed) Seen() Seen { return f.last.Load().Seen }
+
+// Expect says whether other nodes append. If so, the feed looks often while the log is busy, and less often as it falls quiet.
+func (f *Feed) Expect(others bool) { f.eager.Store(others) }
+
+// pause is how long to wait before looking for new events again.
+func (f *Feed) pause() time.Duration {
+	if !f.eager.Load() {
+		return pollInterval
+	}
+	return min(max(time.Since(f.last.Load().at)/8, eagerPoll), quietPoll)
+}
+
+// CatchUp returns once the consumer has taken every event that has been committed so far.
+func (f *Feed) CatchUp(ctx context.Context) error {
+	head, err := f.log.Head(ctx)
+	if err != nil {
+		return err
+	}
+	return f.Await(ctx, head)
+}
 
 // Await returns once the consumer has taken the event at a position.
 func (f *Feed) Await(ctx context.Context, position domain.Position) error {
@@ -116,9 +148,14 @@ func (f *Feed) deliver(ctx context.Context, events []domain.Event) error {
 	if seen < 0 || int(seen) >= len(events) {
 		return nil
 	}
+	if last := f.Seen(); seen > 0 && last.Time != 0 && events[seen-1].Time != last.Time {
+		return fmt.Errorf("%w: event %d is not the one that this node has seen", ErrRewound, last.Position)
+	}
 	if err := f.consume(ctx, events[seen:]); err != nil {
 		return err
 	}
-	f.position.Advance(events[len(events)-1].Position)
+	last := &events[len(events)-1]
+	f.last.Store(&delivery{Seen{last.Position, last.Time}, time.Now()})
+	f.position.Advance(last.Position)
 	return nil
 }

@@ -100,8 +100,9 @@ func (f *follower) wantRun(t *testing.T, first, last domain.Position) []domain.E
 // undecided is an engine with nothing to decide.
 type undecided struct{}
 
-func (undecided) Decide() []domain.Event { return nil }
-func (undecided) Committed()             {}
+func (undecided) Decide() Decisions { return Decisions{} }
+func (undecided) Refused()          {}
+func (undecided) Committed()        {}
 
 func startAppender(t *testing.T, log *Log) (*Appender, *follower) {
 	f := follow(t, log, 0)

@@ -20,8 +20,6 @@ const (
 	renewInterval = time.Second
 	// leaseMargin is how long before its lease ends a node stops calling.
 	leaseMargin = time.Second
-	// controlShard holds the configuration and the state of backends.
-	controlShard = -1
 )
 
 // Process identifies a running hub.
@@ -33,21 +31,17 @@ type Process struct {
 
 func (p Process) String() string { return fmt.Sprintf("%s (pid %d, %s)", p.Host, p.PID, p.Address) }
 
-// HeldError says who holds the shards.
-type HeldError struct{ Holder Process }
-
-func (e *HeldError) Error() string { return "the hub at " + e.Holder.String() + " runs this database" }
-
-// Lease is a node's right to decide and to call, for every shard.
+// Lease is a node's right to append and to call. Which shards it may decide for, the log says.
 type Lease struct {
-	log   *Log
-	node  [16]byte
-	fence Fence
-	// Taken is the event that records the takeover.
-	Taken domain.Position
+	Self  Process
+	Epoch domain.Epoch
+	// Joined is where the log ended when the lease began.
+	Joined domain.Position
 	// Silent, if set before [Lease.Keep], is called whenever a renewal gets no answer at all and the lease has lapsed.
 	Silent func()
 
+	log     *Log
+	fence   Fence
 	renewal atomic.Pointer[renewal]
 	failing atomic.Bool
 }
@@ -56,65 +50,34 @@ type Lease struct {
 type renewal struct {
 	asked    time.Time
 	database domain.Time
+	regained time.Time // when the database last came back to this node, or never
 }
 
-// Acquire takes every shard, and records that in the log. It fails with a
-// [HeldError] while another node's lease runs, unless gone knows that node to
-// be dead, which is how a hub takes its shards back at once after a crash.
-func (l *Log) Acquire(ctx context.Context, self Process, gone func(Process) bool) (*Lease, error) {
-	lease := &Lease{log: l, fence: Fence{Shards: domain.Shards + 1}}
-	rand.Read(lease.node[:])
-	taken := &domain.ShardsTaken{Node: self.String()}
-	for shard := controlShard; shard < domain.Shards; shard++ {
-		taken.Shards = append(taken.Shards, shard)
-	}
-	seen, holder, live, err := l.holder(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("read the shards: %w", err)
-	}
-	if live && !gone(*holder) {
-		return nil, &HeldError{*holder}
-	}
-	lease.fence.Epoch, taken.Epoch, taken.Crashed = seen+1, seen+1, holder != nil
-	// One statement, so that the log's lock is never held while waiting for this client.
-	tag, err := l.pool.Exec(ctx, `
-		WITH locked AS MATERIALIZED (SELECT millrace.lock_log()),
-		taken AS (UPDATE millrace.shards SET epoch = epoch + 1, node = $1 FROM locked WHERE epoch = $2 RETURNING 1),
-		forgotten AS (DELETE FROM millrace.nodes WHERE EXISTS (SELECT FROM taken))
-		INSERT INTO millrace.nodes SELECT $1, $3, $4, $5, now(), now() + $6 WHERE EXISTS (SELECT FROM taken)`,
-		lease.node, seen, self.Host, self.PID, self.Address, leaseDuration)
-	switch {
-	// Another node was quicker. Above read committed, that shows as a failure to serialize.
-	case sqlState(err) == "40001" || (err == nil && tag.RowsAffected() == 0):
-		return l.Acquire(ctx, self, gone)
-	case err != nil:
-		return nil, fmt.Errorf("take the shards: %w", err)
-	}
-	if err := lease.renew(ctx); err != nil {
-		return nil, err
-	}
-	events, err := l.Append(ctx, lease.fence, domain.Event{Data: taken})
+// Join makes this process a node of the hub. It first expels the nodes that
+// gone knows to be dead, so that their shards need not wait for their leases.
+func (l *Log) Join(ctx context.Context, self Process, gone func(Process) bool) (*Lease, error) {
+	lease := &Lease{log: l, Self: self}
+	rand.Read(lease.fence[:])
+	nodes, err := l.Nodes(ctx)
 	if err != nil {
 		return nil, err
 	}
-	lease.Taken = events[0].Position
-	return lease, nil
-}
-
-// holder reads the shards' epoch and, unless they were released, who has them.
-func (l *Log) holder(ctx context.Context) (epoch int64, holder *Process, live bool, err error) {
-	var (
-		held    bool
-		process Process
-	)
+	for _, node := range nodes {
+		if gone(node.Process) {
+			if err := l.expel(ctx, `epoch = $1`, node.Epoch); err != nil {
+				return nil, err
+			}
+		}
+	}
 	err = l.pool.QueryRow(ctx, `
-		SELECT epoch, s.node IS NOT NULL, coalesce(host, ''), coalesce(pid, 0), coalesce(address, ''), coalesce(lease_until > now(), false)
-		FROM millrace.shards s LEFT JOIN millrace.nodes n USING (node) WHERE shard = $1`, controlShard).
-		Scan(&epoch, &held, &process.Host, &process.PID, &process.Address, &live)
-	if held {
-		holder = &process
+		WITH tenure AS (INSERT INTO millrace.tenures (node) VALUES ($1) RETURNING epoch)
+		INSERT INTO millrace.nodes SELECT $1, epoch, $2, $3, $4, $5, now(), now() + $6 FROM tenure
+		RETURNING epoch, `+headSQL,
+		[16]byte(lease.fence), self.Host, self.PID, self.Address, Starting, leaseDuration).Scan(&lease.Epoch, &lease.Joined)
+	if err != nil {
+		return nil, fmt.Errorf("join the hub: %w", err)
 	}
-	return epoch, holder, live, err
+	return lease, lease.renew(ctx)
 }
 
 // Fence is what appends must name while the lease lasts.
@@ -142,8 +105,8 @@ func (l *Lease) Await(ctx context.Context) error {
 	return nil
 }
 
-// Keep renews the lease until ctx ends or another node has taken over. A lease
-// that lapsed while the database was away is renewed too, if nobody took it.
+// Keep renews the lease until ctx ends or this node has been expelled. A lease
+// that lapsed while the database was away is renewed too, if nobody minded.
 func (l *Lease) Keep(ctx context.Context) error {
 	for pause := renewInterval; sleep(ctx, pause); {
 		err := l.renew(ctx)
@@ -170,7 +133,7 @@ func (l *Lease) renew(ctx context.Context) error {
 	var at time.Time
 	err := l.log.pool.QueryRow(ctx, `
 		UPDATE millrace.nodes SET lease_until = clock_timestamp() + $2 WHERE node = $1 RETURNING clock_timestamp()`,
-		l.node, leaseDuration).Scan(&at)
+		[16]byte(l.fence), leaseDuration).Scan(&at)
 	switch {
 	case errors.Is(err, pgx.ErrNoRows):
 		return ErrDeposed
@@ -182,18 +145,15 @@ func (l *Lease) renew(ctx context.Context) error {
 	next := &renewal{asked: asked, database: domain.At(at).Add(-time.Since(asked))}
 	if last := l.renewal.Load(); last != nil {
 		next.database = max(next.database, last.database.Add(asked.Sub(last.asked)))
+		if next.regained = last.regained; time.Since(last.asked) > leaseDuration/2 {
+			next.regained = time.Now()
+		}
 	}
 	l.renewal.Store(next)
 	return nil
 }
 
-// Release gives the shards up, and vouches that every call made under the lease is on record.
-func (l *Lease) Release(ctx context.Context) error {
-	_, err := l.log.pool.Exec(ctx, `
-		WITH forgotten AS (DELETE FROM millrace.nodes WHERE node = $1)
-		UPDATE millrace.shards SET node = NULL WHERE node = $1`, l.node)
-	if err != nil {
-		return fmt.Errorf("release the shards: %w", err)
-	}
-	return nil
+// Leave ends the lease. Whoever takes a shard that was not released before counts its running calls as unknown.
+func (l *Lease) Leave(ctx context.Context) error {
+	return l.log.expel(ctx, `node = $1`, [16]byte(l.fence))
 }

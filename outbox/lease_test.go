@@ -1,6 +1,7 @@
 package outbox
 
 import (
+	"context"
 	"errors"
 	"sync"
 	"testing"
@@ -12,75 +13,104 @@ import (
 
 func alive(Process) bool { return false }
 
-func TestADeposedNodeCannotAppend(t *testing.T) {
+func TestAnExpelledNodeCannotAppend(t *testing.T) {
 	t.Parallel()
 	ctx, log := t.Context(), openLog(t, pgtest.Database(t))
-	first := must(log.Acquire(ctx, Process{PID: 1}, alive))(t)
-	execute(t, log, `UPDATE millrace.nodes SET lease_until = 'infinity'`)
-	_, err := log.Acquire(ctx, Process{PID: 2}, alive)
-	if held, ok := errors.AsType[*HeldError](err); !ok || held.Holder.PID != 1 {
-		t.Fatalf("a second node got %v", err)
+	first, second := must(log.Join(ctx, Process{PID: 1}, alive))(t), must(log.Join(ctx, Process{PID: 2}, alive))(t)
+	execute(t, log, `UPDATE millrace.nodes SET lease_until = now() + interval '1 hour'`)
+	if nodes := must(second.Roster(ctx, 0))(t); len(nodes) != 2 {
+		t.Fatalf("the nodes are %+v", nodes)
 	}
+	must(log.Append(ctx, first.Fence(), arrival("", "")))(t)
 	execute(t, log, `UPDATE millrace.nodes SET lease_until = now()`)
-	second := must(log.Acquire(ctx, Process{PID: 2}, alive))(t)
+	if nodes := must(second.Roster(ctx, 1))(t); len(nodes) != 1 || nodes[0].Epoch != second.Epoch {
+		t.Fatalf("after the first lease has ended, the nodes are %+v", nodes)
+	}
 	if _, err := log.Append(ctx, first.Fence(), arrival("", "")); !errors.Is(err, ErrDeposed) {
 		t.Errorf("the first node's append gave %v", err)
 	}
 	if err := first.Keep(ctx); !errors.Is(err, ErrDeposed) {
 		t.Errorf("the first node's renewal gave %v", err)
 	}
-	if err := first.Release(ctx); err != nil {
-		t.Fatal(err)
+	if _, err := second.Roster(ctx, 2); !errors.Is(err, ErrRewound) {
+		t.Errorf("a node that has seen more than the log has got %v", err)
 	}
 	must(log.Append(ctx, second.Fence(), arrival("", "")))(t)
-	if err := second.Release(ctx); err != nil {
-		t.Fatal(err)
-	}
-	must(log.Acquire(ctx, Process{PID: 3}, alive))(t)
-	events := follow(t, log, 0).wantRun(t, 1, 4)
-	for position, want := range map[int]bool{1: false, 2: true, 4: false} {
-		if taken := events[position-1].Data.(*domain.ShardsTaken); taken.Crashed != want {
-			t.Errorf("takeover %d is %+v", position, taken)
+}
+
+func TestABatchIsRefusedIfWhatItRestsOnHasChanged(t *testing.T) {
+	t.Parallel()
+	message := func() domain.Event { return arrival("", "") }
+	action := func() domain.Event { return domain.Event{Flow: "other", Data: &domain.FlowPaused{}} }
+	config := func() domain.Event { return domain.Event{Data: &domain.ConfigApplied{}} }
+	ctx, log := t.Context(), openLog(t, pgtest.Database(t))
+	lease := must(log.Join(ctx, Process{}, alive))(t)
+	for _, c := range []struct {
+		name          string
+		between, then func() domain.Event
+		quiet         []string
+		want          error
+	}{
+		{"a message after a message", message, message, nil, nil},
+		{"a message after an action", action, message, nil, nil},
+		{"a message after a configuration", config, message, nil, ErrStale},
+		{"an action after a message", message, action, nil, nil},
+		{"an action after an action", action, action, nil, ErrStale},
+		{"a configuration after an action", action, config, nil, ErrStale},
+		{"a configuration after a message of a flow that it keeps", message, config, []string{"other"}, nil},
+		{"a configuration after a message of a flow that it removes", message, config, []string{message().Flow}, ErrStale},
+	} {
+		seen := must(log.Append(ctx, Fence{}, message()))(t)[0]
+		must(log.Append(ctx, Fence{}, c.between()))(t)
+		b := newBatch(Seen{seen.Position, seen.Time}, lease.Fence(), []domain.Event{c.then()})
+		b.quiet = c.quiet
+		if err := log.send(ctx, b); !errors.Is(err, c.want) {
+			t.Errorf("%s gave %v, want %v", c.name, err, c.want)
 		}
 	}
 }
 
-func TestOneOfSeveralStandbysTakesOver(t *testing.T) {
+func TestALogThatHasGoneAnotherWayIsNoticed(t *testing.T) {
+	t.Parallel()
+	ctx, log := t.Context(), openLog(t, pgtest.Database(t))
+	lease := must(log.Join(ctx, Process{}, alive))(t)
+	first := must(log.Append(ctx, Fence{}, arrival("", "")))(t)[0]
+	last := must(log.Append(ctx, Fence{}, arrival("", "")))(t)[0]
+	for _, other := range []domain.Event{first, last} {
+		err := log.send(ctx, newBatch(Seen{other.Position, other.Time - 1}, lease.Fence(), []domain.Event{arrival("", "")}))
+		if !errors.Is(err, ErrRewound) {
+			t.Errorf("an append after another event %d gave %v", other.Position, err)
+		}
+	}
+	feed := log.Feed(0, func(context.Context, []domain.Event) error { return nil })
+	first.Time--
+	if err := feed.offer(ctx, []domain.Event{first}); err != nil {
+		t.Fatal(err)
+	}
+	if err := feed.Run(ctx); !errors.Is(err, ErrRewound) {
+		t.Errorf("a feed that has seen another first event ended with %v", err)
+	}
+}
+
+func TestNoRevisionOfTheLimitsIsLost(t *testing.T) {
 	t.Parallel()
 	for _, isolation := range []string{"read committed", "repeatable read"} {
 		t.Run(isolation, func(t *testing.T) {
 			ctx, log := t.Context(), openLog(t, databaseWithDefaults(t, isolation))
-			// Holding the log's lock makes all of them see the shards free before any takes them.
-			lock := must(log.pool.Begin(ctx))(t)
-			must(lock.Exec(ctx, `SELECT millrace.lock_log()`))(t)
-			outcomes := make([]error, 3)
-			var standbys sync.WaitGroup
-			for i := range outcomes {
-				standbys.Go(func() { _, outcomes[i] = log.Acquire(ctx, Process{PID: i}, alive) })
+			lease := must(log.Join(ctx, Process{}, alive))(t)
+			from, last := lease.Now().Add(time.Hour), domain.Time(0)
+			var nodes sync.WaitGroup
+			for range 20 {
+				nodes.Go(func() {
+					if err := lease.ShareLimits(ctx, func(l *domain.Limits) { l.Reserve("erp", time.Second, from) }); err != nil {
+						t.Error(err)
+					}
+				})
 			}
-			for waiting := 0; waiting < len(outcomes); time.Sleep(5 * time.Millisecond) {
-				err := lock.QueryRow(ctx, `
-					SELECT count(*) FROM pg_locks JOIN pg_database d ON d.oid = database
-					WHERE locktype = 'advisory' AND NOT granted AND datname = current_database()`).Scan(&waiting)
-				if err != nil {
-					t.Error(err)
-					break
-				}
-			}
-			if err := lock.Rollback(ctx); err != nil {
-				t.Error(err)
-			}
-			standbys.Wait()
-			winners := 0
-			for _, err := range outcomes {
-				if _, held := errors.AsType[*HeldError](err); err == nil {
-					winners++
-				} else if !held {
-					t.Errorf("a standby got %v", err)
-				}
-			}
-			if winners != 1 {
-				t.Errorf("%d nodes took over", winners)
+			nodes.Wait()
+			err := lease.ShareLimits(ctx, func(l *domain.Limits) { last = l.Paces["erp"] })
+			if err != nil || last != from.Add(20*time.Second) {
+				t.Errorf("twenty turns of a second take %s; error %v", last.Sub(from), err)
 			}
 		})
 	}

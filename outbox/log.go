@@ -18,7 +18,11 @@ import (
 	"millrace/domain"
 )
 
-const connectTimeout = 3 * time.Second
+const (
+	connectTimeout       = 3 * time.Second
+	headSQL              = `(SELECT coalesce(max(last), 0) FROM millrace.heads)`
+	serializationFailure = "40001"
+)
 
 // Log is the event log of one database.
 type Log struct {
@@ -63,13 +67,13 @@ func poolConfig(url string, size int32) (*pgxpool.Config, error) {
 // Head is the position of the last event.
 func (l *Log) Head(ctx context.Context) (domain.Position, error) {
 	var head domain.Position
-	if err := l.pool.QueryRow(ctx, `SELECT coalesce(max(last), 0) FROM millrace.heads`).Scan(&head); err != nil {
+	if err := l.pool.QueryRow(ctx, `SELECT `+headSQL).Scan(&head); err != nil {
 		return 0, fmt.Errorf("read the log's head: %w", err)
 	}
 	return head, nil
 }
 
-// Maintain adds partitions ahead of the head, and forgets appends too old to be sent again.
+// Maintain adds partitions ahead of the head, and forgets appends too old to be sent again and errands that nobody waits for.
 func (l *Log) Maintain(ctx context.Context) error {
 	if _, err := l.pool.Exec(ctx, `SELECT millrace.add_partitions()`); err != nil {
 		return fmt.Errorf("add partitions to the log: %w", err)
@@ -80,6 +84,9 @@ func (l *Log) Maintain(ctx context.Context) error {
 			WHERE time > (SELECT time FROM millrace.heads ORDER BY last DESC LIMIT 1) - interval '1 hour')`)
 	if err != nil {
 		return fmt.Errorf("prune the log's heads: %w", err)
+	}
+	if _, err := l.pool.Exec(ctx, `DELETE FROM millrace.errands WHERE asked < now() - $1::interval`, 2*errandLife); err != nil {
+		return fmt.Errorf("prune errands: %w", err)
 	}
 	return nil
 }

@@ -6,29 +6,44 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"millrace/domain"
 )
 
-// Node is a hub process that holds the shards, or stands by for them.
+// outageGrace is how long the other nodes get to renew their leases after the database has been away.
+const outageGrace = 3 * time.Second
+
+// Standing says whether a node wants shards.
+type Standing string
+
+// The standings of a node. An outdated one lacks part of the hub's configuration.
+const (
+	Starting Standing = "starting"
+	Active   Standing = "active"
+	Outdated Standing = "outdated"
+	Stopping Standing = "stopping"
+)
+
+// Node is a process that has joined the hub.
 type Node struct {
 	Process
+	Epoch             domain.Epoch
+	Standing          Standing
 	Since, LeaseUntil time.Time
-	// Lapsed means that it holds the shards, but has stopped renewing its lease.
-	Lapsed bool
-	Shards []int
+	Lapsed            bool // it has stopped renewing its lease
+	Errands           bool // some wait for it
+
+	head domain.Position
 }
 
-// Nodes lists the holder of the shards, and the standbys that have lately been heard from.
+// Nodes lists the hub's nodes, oldest first.
 func (l *Log) Nodes(ctx context.Context) ([]Node, error) {
 	rows, _ := l.pool.Query(ctx, `
-		SELECT host, pid, address, started, lease_until, lease_until <= now(),
-		       ARRAY(SELECT shard FROM millrace.shards s WHERE s.node = n.node AND shard <> $1 ORDER BY shard)
-		FROM millrace.nodes n
-		UNION ALL
-		SELECT host, pid, address, started, lease_until, false, '{}' FROM millrace.standbys s
-		WHERE lease_until > now()
-		  AND NOT EXISTS (SELECT FROM millrace.nodes n WHERE (n.host, n.pid, n.address) = (s.host, s.pid, s.address))`, controlShard)
+		SELECT host, pid, address, epoch, standing, started, lease_until, lease_until <= now(),
+		       EXISTS (SELECT FROM millrace.errands e WHERE e.epoch = n.epoch AND NOT taken), `+headSQL+`
+		FROM millrace.nodes n ORDER BY epoch`)
 	nodes, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (n Node, err error) {
-		err = row.Scan(&n.Host, &n.PID, &n.Address, &n.Since, &n.LeaseUntil, &n.Lapsed, &n.Shards)
+		err = row.Scan(&n.Host, &n.PID, &n.Address, &n.Epoch, &n.Standing, &n.Since, &n.LeaseUntil, &n.Lapsed, &n.Errands, &n.head)
 		return n, err
 	})
 	if err != nil {
@@ -37,37 +52,48 @@ func (l *Log) Nodes(ctx context.Context) ([]Node, error) {
 	return nodes, nil
 }
 
-// Standby puts a node that waits for the shards on the list, without touching the log.
-// Nothing depends on that list, so a failure to write it is only a reason to try again later.
-type Standby struct {
-	Log  *Log
-	Self Process
-
-	heard time.Time
-}
-
-// Announce may be called as often as the node asks for the shards.
-func (s *Standby) Announce(ctx context.Context) {
-	if time.Since(s.heard) < renewInterval {
-		return
+// Roster lists the nodes that can still append, this one among them. It expels
+// those whose leases have ended. Seen is a position that this node has applied.
+func (l *Lease) Roster(ctx context.Context, seen domain.Position) ([]Node, error) {
+	nodes, err := l.log.Nodes(ctx)
+	if err != nil {
+		return nil, err
 	}
-	s.heard = time.Now()
-	s.write(ctx, `
-		WITH silent AS (DELETE FROM millrace.standbys WHERE lease_until < now() AND (host, pid, address) <> ($1, $2, $3))
-		INSERT INTO millrace.standbys VALUES ($1, $2, $3, now(), now() + $4)
-		ON CONFLICT (host, pid, address) DO UPDATE SET lease_until = excluded.lease_until`, leaseDuration)
-}
-
-// Withdraw is for a node that has taken the shards, or is stopping.
-func (s *Standby) Withdraw(ctx context.Context) {
-	if !s.heard.IsZero() {
-		s.heard = time.Time{}
-		s.write(context.WithoutCancel(ctx), `DELETE FROM millrace.standbys WHERE (host, pid, address) = ($1, $2, $3)`)
+	listed, lapsed := false, false
+	for _, node := range nodes {
+		if node.head < seen {
+			return nil, fmt.Errorf("%w: the log ends at %d, but this node has seen %d", ErrRewound, node.head, seen)
+		}
+		listed, lapsed = listed || node.Epoch == l.Epoch, lapsed || node.Lapsed
 	}
+	if !listed {
+		return nil, ErrDeposed
+	}
+	if !lapsed || !l.Valid() || time.Since(l.renewal.Load().regained) < outageGrace {
+		return nodes, nil
+	}
+	if err := l.log.expel(ctx, `lease_until <= now() AND epoch <> $1`, l.Epoch); err != nil {
+		return nil, err
+	}
+	return l.log.Nodes(ctx)
 }
 
-func (s *Standby) write(ctx context.Context, sql string, more ...any) {
-	ctx, cancel := context.WithTimeout(ctx, renewInterval)
-	defer cancel()
-	_, _ = s.Log.pool.Exec(ctx, sql, append([]any{s.Self.Host, s.Self.PID, s.Self.Address}, more...)...)
+// expel ends the leases of the nodes that meet a condition. It needs no lock on the log: an
+// append that has passed the fence holds that lock, and so comes before any takeover.
+func (l *Log) expel(ctx context.Context, condition string, argument any) error {
+	_, err := l.pool.Exec(ctx, `
+		WITH gone AS (DELETE FROM millrace.nodes WHERE `+condition+` RETURNING node)
+		DELETE FROM millrace.tenures WHERE node IN (SELECT node FROM gone)`, argument)
+	if err != nil {
+		return fmt.Errorf("end a lease: %w", err)
+	}
+	return nil
+}
+
+// Declare tells the other nodes where this one stands.
+func (l *Lease) Declare(ctx context.Context, standing Standing) error {
+	if _, err := l.log.pool.Exec(ctx, `UPDATE millrace.nodes SET standing = $2 WHERE node = $1`, [16]byte(l.fence), standing); err != nil {
+		return fmt.Errorf("declare this node %s: %w", standing, err)
+	}
+	return nil
 }

@@ -19,6 +19,8 @@ import (
 const (
 	pageEvents   = 5000
 	pollInterval = 500 * time.Millisecond
+	// Polling is the one way to hear of other nodes that also works behind PgBouncer.
+	eagerPoll, quietPoll = 2 * time.Millisecond, 50 * time.Millisecond
 )
 
 // recordOfEvent is an event without its body, in the form that [decodePage] reads.
@@ -32,16 +34,19 @@ type pageReader struct {
 	feed *Feed
 	ctx  context.Context // of the feed's run
 	read domain.Position
+	from domain.Position // where the last page began
 }
 
+// SelectQuery begins a page with the last event read, so that the feed notices if that has become another.
 func (r *pageReader) SelectQuery(string, string, wsql.OffsetsAdapter) wsql.Query {
+	r.from = max(r.read, r.feed.Position())
 	return wsql.Query{
 		Query: `
 			SELECT max(position), string_agg(record, '' ORDER BY position) FROM (
 				SELECT position, ` + recordOfEvent + ` AS record
-				FROM millrace.events WHERE position > $1 AND position <= $1 + $2) page
-			HAVING count(*) > 0`,
-		Args: []any{int64(max(r.read, r.feed.Position())), pageEvents},
+				FROM millrace.events WHERE position >= $1 AND position <= $1 + $2) page
+			HAVING max(position) > $1`,
+		Args: []any{int64(r.from), pageEvents},
 	}
 }
 
@@ -69,11 +74,16 @@ func (r *pageReader) HandleError(_ watermill.LoggerAdapter, caughtUp bool, err e
 	if r.feed.patient && r.feed.Watch(r.ctx, r.read) != nil {
 		return 0
 	}
-	if caughtUp || err != nil {
+	pause := r.feed.pause()
+	if err != nil {
+		pause = max(pause, retryPause)
+	}
+	// A busy log is never caught up with for long, and tiny pages cost more than they carry.
+	if caughtUp || err != nil || (r.feed.eager.Load() && r.read-r.from < pageEvents) {
 		select {
 		case <-r.feed.wake:
 		case <-r.ctx.Done():
-		case <-time.After(pollInterval):
+		case <-time.After(pause):
 		}
 	}
 	return 0

@@ -2,20 +2,11 @@ package projections
 
 import (
 	"context"
-	"errors"
 	"iter"
-	"log/slog"
 	"sync"
-	"time"
 
 	"millrace/domain"
 	"millrace/internal/progress"
-)
-
-const (
-	flushInterval = 400 * time.Millisecond
-	checkInterval = time.Second
-	retryPause    = 200 * time.Millisecond
 )
 
 // Fold is the state of the log in memory, with the projections written behind
@@ -26,11 +17,14 @@ type Fold struct {
 	State *domain.State
 	// InUse, if set, keeps a group at rest in memory. It is called under the lock.
 	InUse func(domain.GroupKey) bool
+	// Writes, if set, says whether this fold is the one that writes the tables. It is called under the lock.
+	Writes func() bool
 
 	store           *Store
 	recorder        *recorder // guarded by the lock
 	outdated        chan struct{}
 	generation      [16]byte
+	baseline        domain.Position // what the state counts its changes from
 	written         progress.Mark[domain.Position]
 	changed, urgent chan struct{}
 
@@ -38,13 +32,14 @@ type Fold struct {
 	residence sync.Mutex
 	allGroups bool // no group has a row without also being in memory
 	resting   map[domain.GroupKey]struct{}
+	floor     domain.Position // rows of dropped groups are current only in tables that have got this far
 }
 
 // newFold takes a state that the store's tables show, with all of its groups.
 func newFold(store *Store, state *domain.State) *Fold {
 	f := &Fold{
 		State: state, store: store, recorder: newRecorder(state), outdated: make(chan struct{}),
-		allGroups: true, resting: map[domain.GroupKey]struct{}{},
+		baseline: state.Position, floor: state.Position, allGroups: true, resting: map[domain.GroupKey]struct{}{},
 		changed: make(chan struct{}, 1), urgent: make(chan struct{}, 1),
 	}
 	f.written.Advance(state.Position)
@@ -75,12 +70,15 @@ func (f *Fold) Apply(ctx context.Context, events []domain.Event, each func(*doma
 }
 
 // With calls use under the lock, with the named groups in memory. It waits out an absent database.
+//
+// On a node that is behind the writer, a group's row may show events still to come. They set
+// its record to what the row has already, and no node decides for a group before it has them all.
 func (f *Fold) With(ctx context.Context, keys iter.Seq[domain.GroupKey], use func() error) error {
 	f.residence.Lock()
 	defer f.residence.Unlock()
 	missing := f.missing(keys)
 	if len(missing) > 0 {
-		if err := f.persist(ctx, func() error { return f.store.groups(ctx, missing) }); err != nil {
+		if err := f.persist(ctx, func() error { return f.store.groups(ctx, missing, f.floor) }); err != nil {
 			return err
 		}
 	}
@@ -107,97 +105,11 @@ func (f *Fold) missing(keys iter.Seq[domain.GroupKey]) map[domain.GroupKey]domai
 	return missing
 }
 
-// Run writes the projections, a few times a second while events come, until ctx
-// ends. If another writer gets in, it only closes [Fold.Outdated]: the state in
-// memory still serves to record the calls that are running.
-func (f *Fold) Run(ctx context.Context) error {
-	if err := f.writeBehind(ctx); !errors.Is(err, ErrMoved) {
-		return err
-	}
-	close(f.outdated)
-	<-ctx.Done()
-	return ctx.Err()
-}
+// Waiting counts the pending messages in the groups whose next call is for a backend. It needs the lock.
+func (f *Fold) Waiting(backend string) int { return f.recorder.waiting[backend] }
 
-// Outdated is closed once the tables have been repaired, or written by anyone else, and must be loaded again.
-func (f *Fold) Outdated() <-chan struct{} { return f.outdated }
-
-func (f *Fold) writeBehind(ctx context.Context) error {
-	check := time.NewTicker(checkInterval)
-	defer check.Stop()
-	for {
-		select {
-		case <-f.changed:
-		case <-check.C:
-			if at, err := f.store.tables.stamp(ctx, f.store.pool, ""); err == nil && at.generation != f.generation {
-				return ErrMoved
-			}
-			continue
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-		rested := time.After(flushInterval)
-		if err := f.flush(ctx); err != nil {
-			return err
-		}
-		select {
-		case <-rested:
-		case <-f.urgent:
-		case <-ctx.Done():
-		}
-	}
-}
-
-// Sync returns once the tables show everything that has been folded so far. It needs [Fold.Run].
-func (f *Fold) Sync(ctx context.Context) error {
-	f.Lock()
-	position := f.State.Position
-	f.Unlock()
-	if f.written.Load() >= position {
-		return nil
-	}
-	signal(f.changed)
-	signal(f.urgent)
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	go func() {
-		select {
-		case <-f.outdated:
-			cancel(ErrMoved)
-		case <-ctx.Done():
-		}
-	}()
-	if f.written.Await(ctx, position) != nil {
-		return context.Cause(ctx)
-	}
-	return nil
-}
-
-func (f *Fold) flush(ctx context.Context) error {
-	f.Lock()
-	changes, noted := f.State.TakeChanges(), f.recorder.take()
-	f.Unlock()
-	from := f.written.Load()
-	if changes.Position == from {
-		return nil
-	}
-	if err := f.persist(ctx, func() error { return f.store.write(ctx, stamp{f.generation, from}, changes, &noted) }); err != nil {
-		return err
-	}
-	f.written.Advance(changes.Position)
-	f.dropResting(changes.Groups)
-	return nil
-}
-
-// dropResting forgets the groups at rest once there are too many. Their rows are current by now.
-func (f *Fold) dropResting(written []domain.GroupSummary) {
-	for _, g := range written {
-		if g.AtRest {
-			f.resting[g.Key] = struct{}{}
-		} else {
-			delete(f.resting, g.Key)
-		}
-	}
+// dropResting forgets the groups at rest once there are too many. The tables must have reached the baseline.
+func (f *Fold) dropResting() {
 	if len(f.resting) <= restingGroups {
 		return
 	}
@@ -205,31 +117,14 @@ func (f *Fold) dropResting(written []domain.GroupSummary) {
 	defer f.residence.Unlock()
 	f.Lock()
 	defer f.Unlock()
+	kept := map[domain.GroupKey]struct{}{}
 	for key := range f.resting {
 		if f.InUse == nil || !f.InUse(key) {
 			f.State.Release(key)
 		}
-	}
-	f.allGroups, f.resting = false, map[domain.GroupKey]struct{}{}
-}
-
-// persist repeats an operation until the database takes it. A replay is simply run again instead.
-func (f *Fold) persist(ctx context.Context, operation func() error) error {
-	for try := 0; ; try++ {
-		err := operation()
-		if err == nil || f.store.tables != live || errors.Is(err, ErrMoved) || ctx.Err() != nil {
-			return err
+		if f.State.Group(key) != nil {
+			kept[key] = struct{}{}
 		}
-		if try%100 == 1 {
-			slog.Warn("the projections are waiting for the database", "error", err)
-		}
-		time.Sleep(retryPause)
 	}
-}
-
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
+	f.allGroups, f.resting, f.floor = false, kept, f.baseline
 }

@@ -29,7 +29,7 @@ func (f *Fold) replay(ctx context.Context, source outbox.Pages, upTo domain.Posi
 	progress(f.State.Position, upTo)
 	err = source(ctx, f.State.Position, upTo, func(ctx context.Context, events []domain.Event) error {
 		err := f.Apply(ctx, events, func(*domain.Event, *domain.Group) {})
-		if err == nil && f.State.Position-f.written.Load() >= replayStride {
+		if err == nil && f.State.Position-f.baseline >= replayStride {
 			err = f.flush(ctx)
 		}
 		if err == nil {

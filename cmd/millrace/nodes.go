@@ -7,5 +7,5 @@ import (
 )
 
 func nodesCommand() *cobra.Command {
-	return new(hubFlags).family(describe("nodes", "List the node that runs the hub, and those that stand by", "millrace nodes"), show.Nodes)
+	return new(hubFlags).family(describe("nodes", "List the hub's nodes, and their shards", "millrace nodes"), show.Nodes)
 }

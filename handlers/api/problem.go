@@ -69,9 +69,11 @@ func problemOf(err error) *wire.Problem {
 		p.Status = http.StatusTooManyRequests
 	case errors.Is(err, projections.ErrCursor):
 		p.Status = http.StatusBadRequest
-	case errors.Is(err, operations.ErrNotRunning) || errors.Is(err, engine.ErrStopped) ||
+	case errors.Is(err, operations.ErrNotRunning) || errors.Is(err, engine.ErrStopped) || errors.Is(err, engine.ErrOlder) ||
 		errors.Is(err, projections.ErrBehind) || errors.Is(err, projections.ErrMoved) || errors.Is(err, context.Canceled):
 		p.Status, p.Detail = http.StatusServiceUnavailable, p.Detail+"; try again shortly"
+	case errors.Is(err, outbox.ErrNoAnswer):
+		p.Status = http.StatusServiceUnavailable
 	case errors.Is(err, projections.ErrDamaged):
 		p.Status, p.Detail = http.StatusInternalServerError, projections.ErrDamaged.Error()
 	case outbox.IsOutage(err):

@@ -69,7 +69,7 @@ func (s *Server) routes() []route {
 			handle: s.export, gives: exportTypes(), parameters: slices.Concat(eventFilters, []string{"format", "bodies"}),
 		}},
 		{"GET /v1/subscriptions", toRead, "listSubscriptions", "List subscriptions", looking(s.subscriptions, paged)},
-		{"GET /v1/nodes", toRead, "listNodes", "List the node that runs the hub, and those that stand by", looking(s.nodes, paged)},
+		{"GET /v1/nodes", toRead, "listNodes", "List the hub's nodes, and their shards", looking(s.nodes, paged)},
 		{"GET /v1/config", toRead, "getConfig", "The configuration in force, with secrets hidden", looking(s.config)},
 		{"GET /metrics", toRead, "getMetrics", "Metrics for Prometheus", endpoint{handle: s.metrics, gives: []string{"text/plain"}}},
 		{"GET /openapi.json", anyToken, "getDescription", "This description", looking(s.openAPI)},

@@ -30,7 +30,7 @@ func specialTypes() map[reflect.Type]*jsonschema.Schema {
 		reflect.TypeFor[domain.BackendState](): words(domain.BackendActive, domain.BackendIsSuspended, domain.BackendIsHalted),
 		reflect.TypeFor[wire.SourceState]():    words(wire.SourceStates()...),
 		reflect.TypeFor[wire.Status]():         words(wire.Accepted, wire.Duplicate, wire.Conflict),
-		reflect.TypeFor[wire.NodeState]():      words(wire.NodeActive, wire.NodeLapsed, wire.NodeStandby),
+		reflect.TypeFor[wire.NodeState]():      words(wire.NodeStarting, wire.NodeActive, wire.NodeOutdated, wire.NodeStopping, wire.NodeLapsed),
 	}
 }
 

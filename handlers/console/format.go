@@ -98,9 +98,9 @@ func tone(state string) colour {
 		return good
 	case "failed", "blocked", "halted", "gap_opened", "conflict", "unreadable", "late", "lapsed":
 		return bad
-	case "suspended", "paused", "waiting", "retrying", "probe_failed", "parked", "unknown", "unaccepted", "partial":
+	case "suspended", "paused", "waiting", "retrying", "probe_failed", "parked", "unknown", "unaccepted", "partial", "outdated":
 		return warn
-	case "pending", "running", "retried":
+	case "pending", "running", "retried", "starting", "stopping":
 		return busy
 	default:
 		return plain

@@ -45,7 +45,7 @@ func (c *Console) Sample(ctx context.Context) {
 	ticker := time.NewTicker(sampleInterval)
 	defer ticker.Stop()
 	for {
-		if pulse, err := c.service.Pulse(); err == nil { // a node that stands by has nothing to plot
+		if pulse, err := c.service.Pulse(); err == nil { // a node that is starting has nothing to plot
 			c.history.add(sample{time.Now(), pulse})
 		}
 		select {

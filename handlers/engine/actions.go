@@ -54,24 +54,29 @@ func (e *Engine) askOfGroup(ctx context.Context, key domain.GroupKey, queue func
 	return a, err
 }
 
+// getCurrent keeps an action from being refused for what another node has already changed.
+func (e *Engine) getCurrent(ctx context.Context) error {
+	switch {
+	case !e.Available():
+		return outbox.ErrUnavailable
+	case e.peers.others.Load():
+		return e.feed.CatchUp(ctx)
+	default:
+		return nil
+	}
+}
+
 // Control carries out an action on the hub as a whole.
 func (e *Engine) Control(ctx context.Context, action domain.ControlAction, by domain.Actor) error {
-	if !e.Available() {
-		return outbox.ErrUnavailable
+	if err := e.getCurrent(ctx); err != nil {
+		return err
 	}
 	return e.ask(ctx, func(done core.Done) { e.core.Control(action, by, done) })
 }
 
 // ActOnGroup carries out an action on a group, which need not have had a message yet.
 func (e *Engine) ActOnGroup(ctx context.Context, key domain.GroupKey, action domain.GroupAction, by domain.Actor) error {
-	if !e.Available() {
-		return outbox.ErrUnavailable
-	}
-	a, err := e.askOfGroup(ctx, key, func(done core.Done) { e.core.ActOnGroup(key, action, by, done) })
-	if err != nil {
-		return err
-	}
-	return e.await(ctx, a)
+	return e.dispatch(ctx, errand{By: by, Group: &groupOrder{key, domain.Portable[domain.GroupAction]{Action: action}}})[0]
 }
 
 // Order is one action on one message.
@@ -80,34 +85,51 @@ type Order struct {
 	Action domain.MessageAction
 }
 
+func errandOf(by domain.Actor, orders ...Order) errand {
+	r := errand{By: by, Orders: make([]messageOrder, len(orders))}
+	for i, order := range orders {
+		r.Orders[i] = messageOrder{order.Number, domain.Portable[domain.MessageAction]{Action: order.Action}}
+	}
+	return r
+}
+
 // ActOnMessage carries out an action on a message.
 func (e *Engine) ActOnMessage(ctx context.Context, order Order, by domain.Actor) error {
-	err := e.ActOnUnfinished(ctx, []Order{order}, by)[0]
-	if errors.Is(err, core.ErrEnded) {
-		return e.actOnEnded(ctx, order, by)
-	}
-	return err
+	r := errandOf(by, order)
+	r.Ended = true
+	return e.dispatch(ctx, r)[0]
 }
 
 // ActOnUnfinished carries out many actions in few commits, and gives the outcome of each.
 func (e *Engine) ActOnUnfinished(ctx context.Context, orders []Order, by domain.Actor) []error {
-	if !e.Available() {
-		return slices.Repeat([]error{outbox.ErrUnavailable}, len(orders))
+	return e.dispatch(ctx, errandOf(by, orders...))
+}
+
+// doHere carries out the actions whose groups this node runs. The others end in a [core.ElsewhereError].
+func (e *Engine) doHere(ctx context.Context, r errand) []error {
+	if g := r.Group; g != nil {
+		a, err := e.askOfGroup(ctx, g.Key, func(done core.Done) { e.core.ActOnGroup(g.Key, g.Action.Action, r.By, done) })
+		if err == nil {
+			err = e.await(ctx, a)
+		}
+		return []error{err}
 	}
-	answers := make([]answer, len(orders))
+	answers := make([]answer, len(r.Orders))
 	e.update(func() {
-		for i, order := range orders {
+		for i, order := range r.Orders {
 			answers[i] = newAnswer()
 			if m := e.fold.State.Message(order.Number); m != nil {
-				e.core.ActOnMessage(m, order.Action, by, answers[i].done)
+				e.core.ActOnMessage(m, order.Action.Action, r.By, answers[i].done)
 			} else {
 				answers[i].done(core.ErrEnded)
 			}
 		}
 	})
-	outcomes := make([]error, len(orders))
+	outcomes := make([]error, len(answers))
 	for i, a := range answers {
-		outcomes[i] = e.await(ctx, a)
+		if outcomes[i] = e.await(ctx, a); r.Ended && errors.Is(outcomes[i], core.ErrEnded) {
+			outcomes[i] = e.actOnEnded(ctx, Order{r.Orders[i].Number, r.Orders[i].Action.Action}, r.By)
+		}
 	}
 	return outcomes
 }

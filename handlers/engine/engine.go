@@ -20,9 +20,12 @@ import (
 	"millrace/projections"
 )
 
-// Engine runs the shards of one lease.
+// Engine folds the whole log, and runs the shards that its node holds, for as long as one lease lasts.
 type Engine struct {
-	Telemetry Telemetry // set before [Engine.Run]
+	// Both are set before [Engine.Run].
+	Telemetry Telemetry
+	// Duties does what runs once in the hub, until ctx ends. It is called whenever this node holds the control shard.
+	Duties func(ctx context.Context)
 
 	lease    *outbox.Lease
 	lookups  *outbox.Log
@@ -39,11 +42,15 @@ type Engine struct {
 	timer    *time.Timer
 	timerAt  domain.Time
 	watchers map[domain.Number][]chan struct{}
-	drained  chan struct{} // set by Drain; closed once nothing is out
+	drained  bool    // of a stopping node: every call is on record
+	led      bool    // it writes the projections
+	proposed *loaded // on its way to the log
+
+	peers peers
 
 	inForce atomic.Pointer[runtime]
-	// configuring is held to change the configuration, and shared from reading a flow until its messages are committed.
-	configuring sync.RWMutex
+	// configuring makes changes to this node's configuration take turns.
+	configuring sync.Mutex
 	// reviving makes actions on ended messages take turns.
 	reviving sync.Mutex
 
@@ -52,7 +59,7 @@ type Engine struct {
 	stopped  chan struct{}
 }
 
-// New loads the snapshot. Call [Engine.Run], and beside it [Engine.CatchUp] and then [Engine.Configure].
+// New loads the snapshot. Call [Engine.Run], and beside it [Engine.CatchUp], [Engine.Configure] and [Engine.Begin].
 // Callers' reads go through lookups, so that however many there are, no append or renewal waits for a connection.
 func New(ctx context.Context, log, lookups *outbox.Log, store *projections.Store, lease *outbox.Lease) (*Engine, error) {
 	fold, err := store.Load(ctx)
@@ -61,12 +68,13 @@ func New(ctx context.Context, log, lookups *outbox.Log, store *projections.Store
 	}
 	e := &Engine{
 		lease: lease, lookups: lookups, fold: fold, bodies: newBodyStore(log),
-		core: core.New(fold.State, newBreaker), watchers: map[domain.Number][]chan struct{}{}, stopped: make(chan struct{}),
+		core: core.New(fold.State, lease.Epoch, newBreaker), watchers: map[domain.Number][]chan struct{}{}, stopped: make(chan struct{}),
 	}
 	if e.router, err = newRouter(e.work); err != nil {
 		return nil, err
 	}
-	fold.InUse = e.core.InUse
+	e.peers.nudge, e.peers.left, e.peers.claims = make(chan struct{}, 1), make(chan struct{}), map[string]claim{}
+	fold.InUse, fold.Writes = e.core.InUse, func() bool { return e.led }
 	e.feed = log.Feed(fold.State.Position, e.apply)
 	e.appender = log.Appender(e.feed, lease.Fence())
 	e.calls, e.cutCalls = context.WithCancel(context.WithoutCancel(ctx))
@@ -81,12 +89,8 @@ func (e *Engine) Run(ctx context.Context) error {
 	parts.Go(func() error { return e.fold.Run(ctx) })
 	parts.Go(func() error { return e.bodies.run(ctx) })
 	parts.Go(func() error { return e.router.run() })
-	parts.Go(func() error {
-		if err := e.feed.Await(ctx, e.lease.Taken); err != nil {
-			return err
-		}
-		return e.appender.Run(ctx, decider{e})
-	})
+	parts.Go(func() error { return e.appender.Run(ctx, decider{e}) })
+	parts.Go(func() error { return e.cooperate(ctx) })
 	parts.Go(func() error {
 		<-ctx.Done()
 		e.update(e.core.Stop)
@@ -95,12 +99,16 @@ func (e *Engine) Run(ctx context.Context) error {
 		e.timer.Stop()
 		return e.router.close()
 	})
-	return parts.Wait()
+	err := parts.Wait()
+	if inForce := e.inForce.Load(); inForce != nil {
+		inForce.close()
+	}
+	return err
 }
 
-// CatchUp returns once the tail of the log, up to the takeover, has been folded.
+// CatchUp returns once the tail of the log has been folded.
 func (e *Engine) CatchUp(ctx context.Context) error {
-	if err := e.feed.Await(ctx, e.lease.Taken); err != nil {
+	if err := e.feed.CatchUp(ctx); err != nil {
 		return fmt.Errorf("read the tail of the log: %w", err)
 	}
 	return nil
@@ -108,25 +116,6 @@ func (e *Engine) CatchUp(ctx context.Context) error {
 
 // Available reports whether the engine can take work now.
 func (e *Engine) Available() bool { return e.lease.Healthy() && e.appender.Available() }
-
-// Drain starts no more calls and waits for the running ones to be recorded.
-// Those still running after grace are cut off, and recorded as unknown.
-func (e *Engine) Drain(ctx context.Context, grace time.Duration) error {
-	drained := make(chan struct{})
-	e.update(func() {
-		e.core.Stop()
-		e.drained = drained
-	})
-	defer time.AfterFunc(grace, e.cutCalls).Stop()
-	select {
-	case <-drained:
-		return nil
-	case <-e.stopped:
-		return ErrStopped
-	case <-ctx.Done():
-		return fmt.Errorf("record the last calls: %w", ctx.Err())
-	}
-}
 
 // Sync returns once the lists show everything that has happened so far.
 func (e *Engine) Sync(ctx context.Context) error { return e.fold.Sync(ctx) }
@@ -151,9 +140,9 @@ func (e *Engine) advance(change func()) []*core.Job {
 		e.timerAt = next.WakeAt
 		e.timer.Reset(next.WakeAt.Sub(now))
 	}
-	if e.drained != nil && e.core.Drained() {
-		close(e.drained)
-		e.drained = nil
+	if e.peers.stopping.Load() && e.core.Drained() != e.drained {
+		e.drained = !e.drained
+		e.peers.hurry()
 	}
 	e.fold.Unlock()
 	if next.Decide {
@@ -165,6 +154,7 @@ func (e *Engine) advance(change func()) []*core.Job {
 // apply is the feed's consumer.
 func (e *Engine) apply(ctx context.Context, events []domain.Event) error {
 	e.bodies.remember(events)
+	e.followResumptions(events)
 	verbose := slog.Default().Enabled(ctx, slog.LevelDebug)
 	return e.fold.Apply(ctx, events, func(event *domain.Event, g *domain.Group) {
 		e.core.Applied(event, g)
@@ -175,19 +165,40 @@ func (e *Engine) apply(ctx context.Context, events []domain.Event) error {
 			}
 		}
 		if event.Message == 0 {
-			report(event)
+			e.noteControl(event)
 		} else if verbose {
 			logEvent(event, e.fold.State.Message(event.Message))
 		}
 	})
 }
 
+// noteControl runs under the lock, after an event that is about no message.
+func (e *Engine) noteControl(event *domain.Event) {
+	switch data := event.Data.(type) {
+	case *domain.ConfigApplied:
+		e.followConfig(data)
+	case *domain.ShardsTaken, *domain.ShardsReleased:
+		e.noteShards()
+	}
+	report(event)
+}
+
 // decider lets the appender ask for the core's decisions.
 type decider struct{ *Engine }
 
-func (d decider) Decide() (events []domain.Event) {
-	d.update(func() { events = d.core.Decide(d.lease.Now()) })
-	return events
+func (d decider) Decide() (decisions outbox.Decisions) {
+	d.update(func() {
+		decisions = outbox.Decisions{Events: d.core.Decide(d.lease.Now()), Config: d.fold.State.Control.Config}
+		if len(decisions.Events) == 0 {
+			return
+		}
+		if config, configures := decisions.Events[0].Data.(*domain.ConfigApplied); configures {
+			decisions.Quiet = d.fold.State.Undermines(config)
+		}
+	})
+	return decisions
 }
+
+func (d decider) Refused() { d.update(d.core.Refuse) }
 
 func (d decider) Committed() { d.update(d.core.Committed) }

@@ -73,7 +73,7 @@ func (e *Engine) Backends() ([]Backend, domain.Position) {
 	state := e.fold.State
 	var list []Backend
 	for _, name := range slices.Sorted(maps.Keys(state.Control.Backends)) {
-		list = append(list, Backend{Name: name, Backend: state.Control.Backend(name), Waiting: e.core.Waiting(name)})
+		list = append(list, Backend{Name: name, Backend: state.Control.Backend(name), Waiting: e.fold.Waiting(name)})
 	}
 	return list, state.Position
 }

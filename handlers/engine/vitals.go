@@ -81,5 +81,5 @@ func (f *FlowCensus) include(state *domain.State, m *domain.Message) {
 	}
 }
 
-// Began is the event with which this engine took the shards.
-func (e *Engine) Began() domain.Position { return e.lease.Taken }
+// Began is where the log ended when this node joined the hub.
+func (e *Engine) Began() domain.Position { return e.lease.Joined }

@@ -14,7 +14,7 @@ import (
 
 const dutyPause = time.Second
 
-// Duty is background work that runs once in the whole hub, on the node that holds the shards.
+// Duty is background work that runs once in the whole hub, on the node that holds the control shard.
 type Duty struct {
 	Name string
 	// Run works until ctx ends. After an error it is started again, and after a reload too if Reloads is set.
@@ -35,6 +35,30 @@ type shift struct {
 	done   sync.WaitGroup
 }
 
+// lead performs the duties until ctx ends.
+func (n *Node) lead(ctx context.Context, e *engine.Engine) {
+	lasting := n.startShift(e, false)
+	defer lasting.end()
+	n.shifts.Lock()
+	n.reloading = n.startShift(e, true)
+	n.shifts.Unlock()
+	<-ctx.Done()
+	n.shifts.Lock()
+	defer n.shifts.Unlock()
+	n.reloading.end()
+	n.reloading = nil
+}
+
+// restartDuties has those that follow reloads begin again, if this node performs them.
+func (n *Node) restartDuties() {
+	n.shifts.Lock()
+	defer n.shifts.Unlock()
+	if n.reloading != nil {
+		n.reloading.end()
+		n.reloading = n.startShift(n.running, true)
+	}
+}
+
 // startShift starts the duties that follow reloads, or those that do not.
 func (n *Node) startShift(e *engine.Engine, reloads bool) *shift {
 	ctx, cancel := context.WithCancel(context.Background())
@@ -48,10 +72,8 @@ func (n *Node) startShift(e *engine.Engine, reloads bool) *shift {
 }
 
 func (s *shift) end() {
-	if s != nil {
-		s.cancel()
-		s.done.Wait()
-	}
+	s.cancel()
+	s.done.Wait()
 }
 
 func (d Duty) perform(ctx context.Context, post Post) {

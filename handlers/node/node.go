@@ -1,5 +1,5 @@
 // Package node assembles one running hub: its connections, its API, and the
-// engine for as long as it holds the shards.
+// engine for as long as it has a lease.
 package node
 
 import (
@@ -15,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"golang.org/x/sync/errgroup"
 
+	"millrace/domain"
 	"millrace/handlers/api"
 	"millrace/handlers/engine"
 	"millrace/handlers/operations"
@@ -25,8 +26,8 @@ import (
 )
 
 const (
-	// The engine needs a connection each to append, renew, follow, load bodies and groups, and write projections.
-	engineConnections = 6
+	// The engine needs a connection each to append, renew, confer, follow, load bodies and groups, and write projections.
+	engineConnections = 8
 	viewConnections   = 6
 	dutyConnections   = 8
 
@@ -58,10 +59,16 @@ type Node struct {
 	pools    []*pgxpool.Pool
 	dutyPool *pgxpool.Pool
 
-	mu                 sync.Mutex // guards what follows, and is held through a reload
-	config             *config.Config
-	running            *engine.Engine
-	lasting, reloading *shift
+	server *http.Server
+
+	shifts    sync.Mutex
+	reloading *shift // nil unless this node leads
+
+	mu      sync.Mutex // guards what follows, and is held through a reload
+	config  *config.Config
+	running *engine.Engine
+	// configured is the last config.applied event that this process saw in force.
+	configured domain.Position
 }
 
 // Open connects to the database and migrates it.
@@ -98,7 +105,7 @@ func (n *Node) Close() {
 
 // Run serves until ctx ends. Then it stops intake, lets running calls finish, records them, and returns nil.
 func (n *Node) Run(ctx context.Context) error {
-	server := &http.Server{
+	n.server = &http.Server{
 		Handler:                      n.api,
 		ReadHeaderTimeout:            10 * time.Second,
 		ReadTimeout:                  time.Minute,
@@ -107,24 +114,30 @@ func (n *Node) Run(ctx context.Context) error {
 		DisableGeneralOptionsHandler: true, // it would answer without a token
 		ErrorLog:                     slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
 	}
-	server.RegisterOnShutdown(n.api.EndStreams)
+	started := n.service.Starting()
+	n.server.RegisterOnShutdown(n.api.EndStreams)
 	parts, ctx := errgroup.WithContext(ctx)
 	parts.Go(func() error {
-		if err := server.Serve(n.options.Listener); !errors.Is(err, http.ErrServerClosed) {
+		if err := n.server.Serve(n.options.Listener); !errors.Is(err, http.ErrServerClosed) {
 			return fmt.Errorf("serve the API: %w", err)
 		}
 		return nil
 	})
 	parts.Go(func() error {
-		// The address is given up last: whoever binds it next takes this node for dead.
+		// The address is given up after the shards: whoever binds it next takes this node for dead.
 		defer func() {
-			answering, cancel := context.WithTimeout(context.WithoutCancel(ctx), answerTimeout)
-			defer cancel()
-			if server.Shutdown(answering) != nil {
-				server.Close()
+			if n.finishAnswers(ctx, answerTimeout) != nil {
+				n.server.Close()
 			}
 		}()
-		return n.work(ctx)
+		return n.work(ctx, started)
 	})
 	return parts.Wait()
+}
+
+// finishAnswers takes no more connections, and waits for the requests that have begun.
+func (n *Node) finishAnswers(ctx context.Context, patience time.Duration) error {
+	answering, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	defer cancel()
+	return n.server.Shutdown(answering)
 }

@@ -16,8 +16,9 @@ func (n *Node) Reload(cfg *config.Config) error {
 		if err := n.running.Configure(cfg, domain.Actor{Name: "reload"}); err != nil {
 			return err
 		}
-		n.reloading.end()
-		n.reloading = n.startShift(n.running, true)
+		n.restartDuties()
+	} else {
+		n.configured = 0 // it is recorded once the node is back
 	}
 	n.config = cfg
 	n.api.SetTokens(cfg.Tokens)

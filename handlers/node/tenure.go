@@ -11,48 +11,49 @@ import (
 
 	"millrace/domain"
 	"millrace/handlers/engine"
+	"millrace/internal/config"
 	"millrace/outbox"
 	"millrace/outbox/audit"
 	"millrace/projections"
 )
 
 const (
-	standbyInterval = 200 * time.Millisecond
+	rejoinPause = 200 * time.Millisecond
 	// callGrace is how long running calls may take once the node is told to stop.
 	callGrace = 30 * time.Second
 	// recordGrace is how long recording them may take after that.
 	recordGrace = 3 * time.Second
 )
 
-// work runs the engine whenever this node can have the shards, until ctx ends.
-func (n *Node) work(ctx context.Context) error {
+// work joins the hub, and again whenever its lease has ended, until ctx ends. It calls started once requests need wait no longer.
+func (n *Node) work(ctx context.Context, started func()) error {
 	host, _ := os.Hostname() // without one, a crashed hub is merely waited out
 	self := outbox.Process{Host: host, PID: os.Getpid(), Address: n.options.Listener.Addr().String()}
-	standby := &outbox.Standby{Log: n.log, Self: self}
-	defer standby.Withdraw(ctx)
-	lastComplaint := ""
-	for {
-		lease, err := n.log.Acquire(ctx, self, func(holder outbox.Process) bool { return gone(holder, self) })
+	dead := func(other outbox.Process) bool { return gone(other, self) }
+	for lastComplaint := ""; ; {
+		lease, err := n.log.Join(ctx, self, dead)
 		if err == nil {
-			standby.Withdraw(ctx)
-			lastComplaint, err = "", n.hold(ctx, lease)
+			// From now on only its own earlier leases, or two nodes that look alike would expel each other for ever.
+			dead = func(other outbox.Process) bool { return other == self }
+			lastComplaint, err = "", n.hold(ctx, lease, started)
 		}
-		_, held := errors.AsType[*outbox.HeldError](err)
+		started()
 		switch {
 		case ctx.Err() != nil:
 			return nil
 		case errors.Is(err, projections.ErrMoved):
+			started = n.service.Starting()
 			continue
-		case !held && !passing(err):
+		case !passing(err):
 			return err
 		case err.Error() != lastComplaint:
-			slog.Warn("standing by", "because", err)
+			slog.Warn("this node is out of the hub, and joins it again", "because", err)
 			lastComplaint = err.Error()
 		}
-		if held {
-			standby.Announce(ctx)
+		if !outbox.IsOutage(err) { // the database answers, so the node is back shortly
+			started = n.service.Starting()
 		}
-		time.Sleep(standbyInterval)
+		time.Sleep(rejoinPause)
 	}
 }
 
@@ -61,16 +62,17 @@ func passing(err error) bool {
 	return outbox.IsOutage(err) || errors.Is(err, outbox.ErrDeposed) || errors.Is(err, outbox.ErrRewound)
 }
 
-// gone reports whether the holder of the shards is certainly dead: it ran on this
-// machine, and its address is now ours or its process has ended. Were this ever
-// wrong, the fence would still keep it from writing.
-func gone(holder, self outbox.Process) bool {
-	return holder.Host != "" && holder.Host == self.Host &&
-		(holder.Address == self.Address || errors.Is(syscall.Kill(holder.PID, 0), syscall.ESRCH))
+// gone reports whether another node is certainly dead: it ran on this machine,
+// and its address is now ours or its process has ended. Were this ever wrong,
+// the fence would still keep it from writing.
+func gone(other, self outbox.Process) bool {
+	return other.Host != "" && other.Host == self.Host &&
+		(other.Address == self.Address || errors.Is(syscall.Kill(other.PID, 0), syscall.ESRCH))
 }
 
 // hold runs an engine under a lease, until ctx ends or the engine can go no further.
-func (n *Node) hold(ctx context.Context, lease *outbox.Lease) error {
+func (n *Node) hold(ctx context.Context, lease *outbox.Lease, started func()) error {
+	defer n.leave(ctx, lease)
 	// The engine outlives ctx, to record the calls that are still running.
 	running, fail := context.WithCancelCause(context.WithoutCancel(ctx))
 	var parts sync.WaitGroup
@@ -80,38 +82,30 @@ func (n *Node) hold(ctx context.Context, lease *outbox.Lease) error {
 	parts.Go(func() { fail(lease.Keep(running)) })
 	e, err := engine.New(ctx, n.log, n.lookups, n.store, lease)
 	if err != nil {
-		if errors.Is(err, projections.ErrDamaged) {
-			n.release(ctx, lease) // no call was made, so the start after the rebuild follows no crash
-		}
 		return err
 	}
-	e.Telemetry = n.options.EngineTelemetry
+	e.Telemetry, e.Duties = n.options.EngineTelemetry, func(ctx context.Context) { n.lead(ctx, e) }
 	parts.Go(func() { fail(e.Run(running)) })
+	defer parts.Go(func() { n.forget(e) }) // a reload that waits for an absent database holds this up until the engine stops
+	defer n.service.Use(nil)
 
 	abortStart := context.AfterFunc(ctx, func() { fail(ctx.Err()) })
 	err = n.start(running, e)
 	abortStart()
+	started()
 	if err == nil {
 		select {
 		case <-ctx.Done():
 		case <-running.Done():
 		case <-e.Outdated():
-			slog.Info("the projections have been rebuilt or moved: loading them again once the running calls are recorded")
-			_ = e.Drain(ctx, callGrace) // with intake still open; drain below has the last word
+			slog.Info("the projections have been rebuilt: loading them again once the running calls are recorded")
 			err = projections.ErrMoved
 		}
 	}
-	n.service.Use(nil)
-	parts.Go(n.forget) // a reload that waits for an absent database holds this up until the engine stops
 	if running.Err() != nil {
 		return context.Cause(running)
 	}
-	drained := drain(running, e)
-	fail(nil)
-	parts.Wait()
-	if drained {
-		n.release(ctx, lease)
-	}
+	n.windDown(running, e, ctx.Err() != nil)
 	return err
 }
 
@@ -121,13 +115,25 @@ func (n *Node) start(ctx context.Context, e *engine.Engine) error {
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if err := e.Configure(n.config, domain.Actor{Name: "start"}); err != nil {
+	configure := e.Adopt
+	// A node that comes back must not undo a newer configuration, unless the log has lost the one it knew.
+	if n.configured == 0 || e.Configured() < n.configured {
+		configure = func(cfg *config.Config) error { return e.Configure(cfg, domain.Actor{Name: "start"}) }
+	}
+	if err := configure(n.config); err != nil {
 		return err
 	}
-	if err := e.Sync(ctx); err != nil {
+	n.configured = e.Configured()
+	if err := e.Begin(ctx); err != nil {
 		return err
 	}
-	n.running, n.lasting, n.reloading = e, n.startShift(e, false), n.startShift(e, true)
+	n.running = e
+	// A hub that has gone on meanwhile is no reason to keep senders waiting for its lists.
+	if !e.HasHeirs() {
+		if err := e.Sync(ctx); err != nil {
+			return err
+		}
+	}
 	n.service.Use(e)
 	if n.options.Ready != nil {
 		n.options.Ready()
@@ -136,37 +142,49 @@ func (n *Node) start(ctx context.Context, e *engine.Engine) error {
 	return nil
 }
 
-func (n *Node) forget() {
+func (n *Node) forget(e *engine.Engine) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.lasting.end()
-	n.reloading.end()
-	n.running, n.lasting, n.reloading = nil, nil, nil
+	if n.running != nil {
+		n.running, n.configured = nil, e.Configured()
+	}
 }
 
-// drain reports whether every call is on record.
-func drain(ctx context.Context, e *engine.Engine) bool {
-	draining, cancel := context.WithTimeout(ctx, callGrace+recordGrace)
-	defer cancel()
-	if err := e.Drain(draining, callGrace); err != nil {
-		slog.Warn("stopping with calls unrecorded; the next start repeats them under the same keys", "error", err)
-		return false
+// windDown records the running calls and hands the shards over. The last node of a hub stops intake first.
+// One that has heirs answers every request that reaches it, since they will do the work.
+func (n *Node) windDown(ctx context.Context, e *engine.Engine, stopping bool) {
+	began, heirs := time.Now(), e.HasHeirs()
+	if stopping && heirs {
+		n.service.Stopping()
+	} else if stopping {
+		n.service.Use(nil)
 	}
-	syncing, cancel := context.WithTimeout(ctx, recordGrace)
+	leaving, cancel := context.WithTimeout(ctx, callGrace+recordGrace)
 	defer cancel()
-	if err := e.Sync(syncing); err != nil && !errors.Is(err, projections.ErrMoved) {
+	if err := e.Leave(leaving, callGrace); err != nil {
+		slog.Warn("stopping with calls unrecorded; they are repeated under the same keys", "error", err)
+		return
+	}
+	if stopping && heirs && e.HasHeirs() {
+		_ = n.finishAnswers(ctx, max(callGrace-time.Since(began), answerTimeout)) // the rest are told that the node has stopped
+	}
+	if !stopping || e.HasHeirs() {
+		return
+	}
+	finishing, cancel := context.WithTimeout(ctx, recordGrace)
+	defer cancel()
+	if err := e.Sync(finishing); err != nil && !errors.Is(err, projections.ErrMoved) {
 		slog.Warn("stopping with the projections behind; the next start catches up", "error", err)
 	}
-	return true
+	if err := audit.SealTail(finishing, n.dutyPool); err != nil {
+		slog.Warn("stopping with the last events unsealed; the next start seals them", "error", err)
+	}
 }
 
-func (n *Node) release(ctx context.Context, lease *outbox.Lease) {
-	releasing, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordGrace)
+func (n *Node) leave(ctx context.Context, lease *outbox.Lease) {
+	leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
-	if err := lease.Release(releasing); err != nil {
-		slog.Warn("the next start will take this stop for a crash", "error", err)
-	}
-	if err := audit.SealTail(releasing, n.dutyPool); err != nil {
-		slog.Warn("stopping with the last events unsealed; the next start seals them", "error", err)
+	if err := lease.Leave(leaving); err != nil {
+		slog.Debug("this node's lease is left to run out", "error", err)
 	}
 }

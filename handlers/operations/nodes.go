@@ -6,13 +6,18 @@ import (
 	"slices"
 	"strings"
 
+	"millrace/domain"
 	"millrace/internal/wire"
 	"millrace/outbox"
 	"millrace/projections"
 )
 
-// Nodes lists the hub's processes by host and address. A standby can answer it too.
+// Nodes lists the hub's processes by host and address.
 func (s *Service) Nodes(ctx context.Context, paging projections.Paging) (wire.List[wire.Node], error) {
+	e, err := s.engine()
+	if err != nil {
+		return wire.List[wire.Node]{}, err
+	}
 	nodes, err := s.log.Nodes(ctx)
 	if err != nil {
 		return wire.List[wire.Node]{}, err
@@ -20,18 +25,19 @@ func (s *Service) Nodes(ctx context.Context, paging projections.Paging) (wire.Li
 	head, err := s.log.Head(ctx)
 	name := func(n outbox.Node) string { return fmt.Sprintf("%s,%s,%d", n.Host, n.Address, n.PID) }
 	slices.SortFunc(nodes, func(a, b outbox.Node) int { return strings.Compare(name(a), name(b)) })
-	return listOf(pageByName(nodes, head, paging, name), nodeOf), err
+	holders := e.Holders()
+	return listOf(pageByName(nodes, head, paging, name), func(n outbox.Node) wire.Node { return nodeOf(n, holders[n.Epoch]) }), err
 }
 
-func nodeOf(n outbox.Node) wire.Node {
+func nodeOf(n outbox.Node, shards []int) wire.Node {
 	node := wire.Node{
-		Host: n.Host, PID: n.PID, Address: n.Address, State: wire.NodeActive,
-		Since: n.Since.UTC(), LeaseUntil: n.LeaseUntil.UTC(), Shards: n.Shards,
+		Host: n.Host, PID: n.PID, Address: n.Address, State: wire.NodeState(n.Standing),
+		Since: n.Since.UTC(), LeaseUntil: n.LeaseUntil.UTC(), Shards: append([]int{}, shards...),
 	}
-	switch {
-	case len(n.Shards) == 0:
-		node.State = wire.NodeStandby
-	case n.Lapsed:
+	if node.Leads = slices.Contains(shards, domain.ControlShard); node.Leads {
+		node.Shards = node.Shards[1:]
+	}
+	if n.Lapsed {
 		node.State = wire.NodeLapsed
 	}
 	return node

@@ -18,12 +18,12 @@ import (
 
 // CheckFlow says why a flow cannot be sent to, before a request's body is read.
 func (s *Service) CheckFlow(flow string) error {
-	if err := s.Ready(); err != nil {
-		return err
-	}
 	e, err := s.engine()
 	if err != nil {
 		return err
+	}
+	if !e.Available() {
+		return outbox.ErrUnavailable
 	}
 	return known("flow", flow, e.Config().Flows)
 }

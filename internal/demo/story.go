@@ -132,7 +132,7 @@ func (s *story) narrate(ctx context.Context) error {
 
 // routine events would only lengthen the story.
 var routine = map[domain.EventType]bool{
-	"config.applied": true, "shards.taken": true, "backend.confirmed": true, "message.released": true, "message.completed": true, "compensation.started": true,
+	"config.applied": true, "shards.taken": true, "shards.released": true, "backend.confirmed": true, "message.released": true, "message.completed": true, "compensation.started": true,
 }
 
 // follow keeps track of a message, and names it.

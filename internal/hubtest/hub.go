@@ -63,7 +63,12 @@ func Start(t testing.TB, config string) *Hub {
 // New prepares a hub on a new database, without starting it.
 func New(t testing.TB, config string) *Hub {
 	t.Helper()
-	h := &Hub{t: t, Database: pgtest.Database(t), Folder: t.TempDir()}
+	return newHub(t, config, pgtest.Database(t))
+}
+
+func newHub(t testing.TB, config, database string) *Hub {
+	t.Helper()
+	h := &Hub{t: t, Database: database, Folder: t.TempDir()}
 	h.ConfigFile = filepath.Join(h.Folder, "millrace.yaml")
 	h.WriteFile("millrace.yaml", config)
 	t.Cleanup(func() {

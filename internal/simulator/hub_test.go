@@ -16,6 +16,7 @@ const (
 // hub is one life of the process. It drives the core as the engine and its appender do.
 type hub struct {
 	*world
+	epoch domain.Epoch
 	state *domain.State
 	core  *core.Core
 	setup *setup // nil until it is configured
@@ -46,13 +47,33 @@ func (w *world) boot(s *setup, crashed bool, previous *domain.State) {
 	if previous != nil {
 		state = w.checkRecovery(previous)
 	}
-	w.log.commit([]domain.Event{{Data: &domain.ShardsTaken{Node: "hub", Crashed: crashed}}})
+	taken := &domain.ShardsTaken{Node: "hub", Epoch: domain.Epoch(len(w.log.events) + 1), Crashed: crashed}
+	for shard := domain.ControlShard; shard < domain.Shards; shard++ {
+		taken.Shards = append(taken.Shards, shard)
+	}
+	w.log.commit([]domain.Event{{Data: taken}})
 	for i := int(state.Position); i < len(w.log.events); i++ {
 		w.snapshot.fold(state, &w.log.events[i])
 	}
-	w.hub = &hub{world: w, state: state}
-	w.hub.core = core.New(state, func(_ string, failures int) domain.Breaker { return &breaker{limit: failures} })
+	w.hub = &hub{world: w, state: state, epoch: taken.Epoch}
+	w.hub.core = core.New(state, taken.Epoch, func(_ string, failures int) domain.Breaker { return &breaker{limit: failures} })
 	w.hub.reload(s)
+	w.hub.later(w.upTo(10*time.Second), w.hub.rebalance)
+}
+
+// rebalance gives up shards as if to a node that joins, and then takes them again.
+func (h *hub) rebalance() {
+	h.core.Limit(int(h.upTo(domain.Shards*time.Millisecond) / time.Millisecond))
+	h.later(h.upTo(time.Second), func() {
+		h.core.Release(false, func(error) {})
+		h.advance()
+		h.later(h.upTo(time.Second), func() {
+			h.core.Limit(domain.Shards)
+			h.core.Control(domain.TakeShards{Node: "hub", Epoch: h.epoch, Quota: domain.Shards}, domain.Actor{}, func(error) {})
+			h.advance()
+		})
+	})
+	h.advance()
 }
 
 // open reports whether the hub takes requests.
@@ -105,9 +126,24 @@ func (h *hub) wakeAppender() {
 func (h *hub) append() {
 	events := h.core.Decide(h.now)
 	dies := h.doomed && len(events) > 0
+	if len(events) > 0 && h.chance(0.05) { // another node has changed the hub
+		h.later(h.upTo(commitTime), func() {
+			h.core.Refuse()
+			h.committing = false
+			h.advance()
+			h.wakeAppender()
+		})
+		return
+	}
 	h.appending, h.waiting = h.waiting, nil
+	var arrivals []domain.Event
 	for _, s := range h.appending {
-		events = append(events, s.event)
+		arrivals = append(arrivals, s.event)
+	}
+	if h.chance(0.5) { // they came through another node, whose append got in first
+		events = append(arrivals, events...)
+	} else {
+		events = append(events, arrivals...)
 	}
 	if len(events) == 0 {
 		if h.idleRounds++; h.idleRounds > maxIdleRounds {
@@ -224,11 +260,6 @@ func (h *hub) checkIdle() {
 	for _, pool := range h.core.Pools(h.now) {
 		if pool.Busy != 0 || pool.Queued != 0 {
 			h.fail("all work has ended, but pool %s has %d busy and %d queued", pool.Name, pool.Busy, pool.Queued)
-		}
-	}
-	for _, name := range backendNames {
-		if waiting := h.core.Waiting(name); waiting != 0 {
-			h.fail("all work has ended, but %d messages wait for backend %s", waiting, name)
 		}
 	}
 	for key := range h.witness.lines {

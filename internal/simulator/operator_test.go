@@ -15,7 +15,7 @@ var operator = domain.Actor{Name: "operator"}
 
 // answered takes the answer to an action, which may be a refusal but nothing worse.
 func (w *world) answered(err error) {
-	if _, refusal := errors.AsType[domain.Refusal](err); refusal {
+	if _, refusal := errors.AsType[domain.Refusal](err); refusal || errors.Is(err, core.ElsewhereError{}) {
 		w.note("  refused: %v", err)
 	} else {
 		w.must(err)

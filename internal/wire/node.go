@@ -8,18 +8,22 @@ type Node struct {
 	PID     int       `json:"pid"`
 	Address string    `json:"address"`
 	State   NodeState `json:"state"`
-	// Since is when it took the shards, or began to stand by.
+	// Since is when it joined the hub.
 	Since      time.Time `json:"since"`
 	LeaseUntil time.Time `json:"lease_until"`
 	Shards     []int     `json:"shards"`
+	// Leads means that it does what runs once: projections, sources, notices, subscriptions and trace export.
+	Leads bool `json:"leads"`
 }
 
 // NodeState says what a node does for the hub.
 type NodeState string
 
-// The states of a node. A lapsed one holds the shards but has fallen silent, so that any standby may take them.
+// The states of a node.
 const (
-	NodeActive  NodeState = "active"
-	NodeLapsed  NodeState = "lapsed"
-	NodeStandby NodeState = "standby"
+	NodeStarting NodeState = "starting"
+	NodeActive   NodeState = "active"
+	NodeOutdated NodeState = "outdated" // another node has recorded flows, backends or sources that this one's files lack
+	NodeStopping NodeState = "stopping"
+	NodeLapsed   NodeState = "lapsed" // it has fallen silent, and the others are about to take its shards
 )

@@ -3,8 +3,9 @@
 // domain it has no I/O, clock or goroutine, so a simulator can drive it.
 //
 // Its user repeats one cycle: [Core.Decide], commit those events, apply them
-// and tell [Core.Applied] of each, then [Core.Committed]. After that and any
-// other input, [Core.Advance] says what to do. It is not for concurrent use.
+// and tell [Core.Applied] of each, then [Core.Committed]; or [Core.Refuse] if the
+// log would not take them. After that and any other input,
+// [Core.Advance] says what to do. It is not for concurrent use.
 package core
 
 import (
@@ -21,18 +22,20 @@ type Core struct {
 	workers    map[string]int // as configured, by pool
 	configured bool
 	stopping   bool
+	lacking    bool // some backend is absent
+	company    bool // the hub has other nodes
+	tenancy
 
 	runners map[domain.GroupKey]*runner
 	gates   map[string]*gate
 	pools   []*pool // by name, so that a run can be repeated
 	lanes   map[laneKey]*lane
-	flows   map[string]*flowLimit
+	flows   map[string]*allowance
 
 	touched   []*runner // their next call must be looked at again
 	undecided []*runner // they may need a decision
 	control   []*controlRequest
-	deciding  []*runner // their decision is on its way to the log
-	inFlight  []func()  // what follows the commit of the last decisions
+	round     round
 
 	timers    timeline[*runner]
 	deadlines timeline[domain.Number]
@@ -52,11 +55,11 @@ type runner struct {
 
 	seat
 	gate       *gate // the backend that its next call is for
-	waiting    int32 // what it adds to that gate's count
 	out        int32 // items out with a worker
 	batchLimit int32 // the largest batch that it may join since one failed; zero for any
 
 	deciding, isTouched, isUndecided bool
+	gone                             bool // its shard has been given up
 }
 
 // wantedStep is a conditional step whose condition has been found true.
@@ -65,18 +68,34 @@ type wantedStep struct {
 	index, run int32
 }
 
-// New derives a core from a state. It makes no call until it is configured.
-func New(state *domain.State, newBreaker func(backend string, failures int) domain.Breaker) *Core {
-	return &Core{
-		state: state, newBreaker: newBreaker,
+// New derives a core from a state, for the node of an epoch. It makes no call until it is configured.
+func New(state *domain.State, epoch domain.Epoch, newBreaker func(backend string, failures int) domain.Breaker) *Core {
+	c := &Core{
+		state: state, newBreaker: newBreaker, tenancy: tenancy{epoch: epoch},
 		runners: map[domain.GroupKey]*runner{}, gates: map[string]*gate{},
-		lanes: map[laneKey]*lane{}, flows: map[string]*flowLimit{},
+		lanes: map[laneKey]*lane{}, flows: map[string]*allowance{},
 	}
+	c.readShards()
+	return c
 }
 
 // Applied takes note of an event that the state has just folded, and of the group that it changed, if any.
 func (c *Core) Applied(e *domain.Event, g *domain.Group) {
+	switch data := e.Data.(type) {
+	case *domain.ShardsTaken:
+		if data.Epoch == c.epoch {
+			c.readShards()
+		}
+	case *domain.ShardsReleased:
+		if data.Epoch == c.epoch {
+			c.readShards()
+		}
+	}
 	if !c.configured {
+		return
+	}
+	if g != nil && !c.holds(g.Key) {
+		c.overhear(e)
 		return
 	}
 	switch data := e.Data.(type) {
@@ -94,6 +113,14 @@ func (c *Core) Applied(e *domain.Event, g *domain.Group) {
 	}
 	if g != nil {
 		c.touch(c.runner(g))
+	}
+}
+
+// overhear learns from another node's call that a backend works, which tells a bad message here from an outage.
+func (c *Core) overhear(e *domain.Event) {
+	if succeeded, ok := e.Data.(*domain.StepSucceeded); ok {
+		m := c.state.Message(e.Message)
+		c.gates[m.BackendOf(c.state.PlanOf(m), domain.Target{Index: succeeded.Index})].health.ServedElsewhere(succeeded.Started)
 	}
 }
 
@@ -128,11 +155,22 @@ func (c *Core) watchDeadline(m *domain.Message) {
 	}
 }
 
-// touchAll looks at every unfinished message again, oldest first.
+// touchAll looks at every unfinished message again.
 func (c *Core) touchAll() {
 	c.deadlines = nil
-	byNumber := func(a, b *domain.Message) int { return cmp.Compare(a.Number, b.Number) }
-	for _, m := range slices.SortedFunc(c.state.Messages(), byNumber) {
+	c.touchShards(func(shard int) bool { return c.held[shard] })
+}
+
+// touchShards looks at the unfinished messages of some shards, oldest first.
+func (c *Core) touchShards(chosen func(shard int) bool) {
+	var messages []*domain.Message
+	for m := range c.state.Messages() {
+		if chosen(m.Key().Shard()) {
+			messages = append(messages, m)
+		}
+	}
+	slices.SortFunc(messages, func(a, b *domain.Message) int { return cmp.Compare(a.Number, b.Number) })
+	for _, m := range messages {
 		c.watchDeadline(m)
 		c.touch(c.runner(c.state.Group(m.Key())))
 	}
@@ -151,8 +189,9 @@ func (c *Core) Advance(now domain.Time) Next {
 	if c.configured {
 		c.fireTimers(now)
 		for _, r := range c.touched {
-			r.isTouched = false
-			c.review(r, now)
+			if r.isTouched = false; !r.gone {
+				c.review(r, now)
+			}
 		}
 		clear(c.touched)
 		c.touched = c.touched[:0]
@@ -171,7 +210,7 @@ func (c *Core) fireTimers(now domain.Time) {
 		}
 	}
 	for _, number := range c.deadlines.due(now) {
-		if m := c.state.Message(number); m != nil && m.State == domain.Pending {
+		if m := c.state.Message(number); m != nil && m.State == domain.Pending && c.holds(m.Key()) {
 			r := c.runner(c.state.Group(m.Key()))
 			r.expired = append(r.expired, number)
 			c.askDecision(r)
@@ -188,12 +227,14 @@ func (c *Core) review(r *runner, now domain.Time) {
 		wakeAt = 0
 	}
 	need, needsCall := c.state.NextCall(g, r.running())
-	c.countWaiting(r, need.Target, needsCall)
+	if r.gate = nil; needsCall {
+		r.gate = c.gates[g.Active().BackendOf(c.state.PlanOf(g.Active()), need.Target)] // none while it is still to be chosen
+	}
 	switch {
 	case !needsCall && g.Active() != nil && len(r.items) == 0 && !r.deciding:
 		r.leaveLane()
 		c.askDecision(r)
-	case !needsCall || need.Busy || r.deciding || g.PausedAt != 0:
+	case !needsCall || need.Busy || r.deciding || g.PausedAt != 0 || c.absentBackend(g.Active()) != "" || c.isLeaving(g.Key):
 		r.leaveLane()
 	case need.Due > now:
 		r.leaveLane()
@@ -208,20 +249,6 @@ func (c *Core) review(r *runner, now domain.Time) {
 	case wakeAt != 0 && (r.timerAt == 0 || wakeAt < r.timerAt):
 		r.timerAt = wakeAt
 		c.timers.add(wakeAt, r)
-	}
-}
-
-// countWaiting charges a group's pending messages to the backend that its next call is for.
-func (c *Core) countWaiting(r *runner, target domain.Target, needsCall bool) {
-	if r.gate != nil {
-		r.gate.waiting -= int(r.waiting)
-		r.gate = nil
-	}
-	if m := r.group.Active(); needsCall {
-		r.gate, r.waiting = c.gates[m.BackendOf(c.state.PlanOf(m), target)], int32(r.group.Pending())
-	}
-	if r.gate != nil { // there is none while the backend is still to be chosen
-		r.gate.waiting += int(r.waiting)
 	}
 }
 

@@ -12,6 +12,20 @@ const (
 	roundBytes  = 16 << 20
 )
 
+// round is the decisions that are on their way to the log.
+type round struct {
+	runners []*runner // those with an event in it
+	follow  []func()  // once it is committed
+	undo    []func()  // last first, if it is refused
+}
+
+func (r *round) end() {
+	clear(r.runners)
+	clear(r.follow)
+	clear(r.undo)
+	r.runners, r.follow, r.undo = r.runners[:0], r.follow[:0], r.undo[:0]
+}
+
 // Decide returns the events that the committed state calls for. Everything
 // that it returned before must have been applied, and [Core.Committed] called.
 func (c *Core) Decide(now domain.Time) []domain.Event {
@@ -23,7 +37,9 @@ func (c *Core) Decide(now domain.Time) []domain.Event {
 	events = slices.Grow(events, min(2*c.unrecorded.jobs, roundEvents))
 	for ; taken < len(c.undecided) && len(events) < roundEvents && bytes < roundBytes; taken++ {
 		r := c.undecided[taken]
-		r.isUndecided = false
+		if r.isUndecided = false; r.gone {
+			continue
+		}
 		for _, item := range r.items {
 			if item.result != nil {
 				bytes += len(item.result.Body)
@@ -32,6 +48,8 @@ func (c *Core) Decide(now domain.Time) []domain.Event {
 		before := len(events)
 		if events = c.decideGroup(events, r, now); len(events) == before {
 			c.touch(r) // otherwise applying the events will
+		} else {
+			c.round.runners = append(c.round.runners, r)
 		}
 	}
 	c.undecided = slices.Delete(c.undecided, 0, taken)
@@ -40,7 +58,10 @@ func (c *Core) Decide(now domain.Time) []domain.Event {
 
 // Committed says that the events of the last [Core.Decide] have been applied.
 func (c *Core) Committed() {
-	for _, r := range c.deciding {
+	for _, r := range c.round.runners {
+		if !r.deciding {
+			continue
+		}
 		r.deciding = false
 		r.items = slices.DeleteFunc(r.items, func(item *Item) bool {
 			if item.recorded {
@@ -51,29 +72,42 @@ func (c *Core) Committed() {
 		})
 		c.touch(r)
 	}
-	clear(c.deciding)
-	c.deciding = c.deciding[:0]
-	for _, follow := range c.inFlight {
+	for _, follow := range c.round.follow {
 		follow()
 	}
-	clear(c.inFlight)
-	c.inFlight = c.inFlight[:0]
+	c.round.end()
 }
 
-// decideControl answers hub-wide actions up to the first that has events. A new
-// configuration is committed alone, since it changes what other decisions may assume.
+// Refuse says that the log did not take the events of the last [Core.Decide], because
+// another node had changed what they rest on. Everything in them is decided again.
+func (c *Core) Refuse() {
+	for _, undo := range slices.Backward(c.round.undo) {
+		undo()
+	}
+	for _, r := range c.round.runners {
+		r.deciding = false
+		for _, item := range r.items {
+			item.recorded = false
+		}
+		c.askDecision(r)
+		c.touch(r)
+	}
+	c.round.end()
+}
+
+// decideControl answers hub-wide actions up to the first that has events.
 func (c *Core) decideControl(now domain.Time) (events []domain.Event, alone bool) {
 	for len(c.control) > 0 {
 		request := c.control[0]
 		c.control = c.control[1:]
-		events, err := c.state.DecideControl(request.action, request.by, now)
+		events, err := request.decide(now)
 		if len(events) == 0 {
 			request.done(err)
 			continue
 		}
-		c.inFlight = append(c.inFlight, func() { request.done(nil) })
-		_, alone = request.action.(domain.Configure)
-		return events, alone
+		c.round.follow = append(c.round.follow, func() { request.done(nil) })
+		c.round.undo = append(c.round.undo, func() { c.control = slices.Insert(c.control, 0, request) })
+		return events, request.alone
 	}
 	return nil, false
 }
@@ -93,7 +127,6 @@ func (c *Core) decideGroup(events []domain.Event, r *runner, now domain.Time) []
 	if len(decided) > 0 {
 		r.deciding = true
 		r.leaveLane()
-		c.deciding = append(c.deciding, r)
 	}
 	if events = append(events, decided...); alone && len(decided) > 0 {
 		return events
@@ -109,7 +142,9 @@ func (c *Core) decideCalls(r *runner, now domain.Time) (events []domain.Event) {
 		switch {
 		case item.announce != nil:
 			events = append(events, domain.DecideStart(&item.Call))
-			c.inFlight, item.announce = append(c.inFlight, item.announce), nil
+			announce := item.announce
+			c.round.follow, item.announce = append(c.round.follow, announce), nil
+			c.round.undo = append(c.round.undo, func() { item.announce = announce })
 		case item.result != nil:
 			item.recorded = true
 			outcomes = append(outcomes, domain.Outcome{Call: &item.Call, Result: item.result, Verdict: item.verdict})
@@ -141,6 +176,9 @@ func (c *Core) decideProgress(r *runner, now domain.Time) (events []domain.Event
 		default:
 			events = append(events, c.state.DecideProgress(m, now)...)
 		}
+	}
+	if expired := r.expired; len(events) > 0 {
+		c.round.undo = append(c.round.undo, func() { r.expired = append(r.expired, expired...) })
 	}
 	r.expired = later
 	return events

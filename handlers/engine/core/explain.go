@@ -20,6 +20,13 @@ func (c *Core) WaitingFor(m *domain.Message, now domain.Time) domain.Waiting {
 	if waiting, held := c.state.WaitingFor(m, now); held {
 		return waiting
 	}
+	if !c.holds(m.Key()) || c.isLeaving(m.Key()) {
+		return c.waitingElsewhere(m)
+	}
+	if absent := c.absentBackend(m); absent != "" {
+		detail := fmt.Sprintf("backend %s is not in this node's configuration: give it the hub's newest, and reload it", absent)
+		return domain.Waiting{Reason: domain.WaitBackend, Detail: detail, Since: m.Progress.Try.ReadyAt}
+	}
 	if r == nil || r.lane == nil {
 		return domain.Waiting{Reason: domain.WaitPool, Detail: "its next step is being recorded", Since: m.Progress.Try.ReadyAt}
 	}
@@ -39,7 +46,7 @@ func (c *Core) obstacle(l *lane, now domain.Time) (reason domain.WaitReason, det
 	switch {
 	case c.state.Control.Flows[l.flow].Paused != 0:
 		return domain.WaitPaused, fmt.Sprintf("flow %s is paused", l.flow)
-	case l.limit.full():
+	case l.limit.full(c.sharing()):
 		return domain.WaitPool, fmt.Sprintf("flow %s is running its max_groups of %d", l.flow, l.limit.max)
 	case l.gate == nil:
 		return domain.WaitPool, ""
@@ -48,8 +55,8 @@ func (c *Core) obstacle(l *lane, now domain.Time) (reason domain.WaitReason, det
 	switch backend := c.state.Control.Backend(name); {
 	case backend.State != domain.BackendActive:
 		return domain.WaitBackend, fmt.Sprintf("backend %s is %s", name, backend.State)
-	case !l.gate.admit(backend, now).open:
-		return domain.WaitBackend, fmt.Sprintf("backend %s %s", name, l.gate.whyShut(now))
+	case !l.gate.admit(backend, c.sharing(), now).open:
+		return domain.WaitBackend, fmt.Sprintf("backend %s %s", name, l.gate.whyShut(c.sharing(), now))
 	case l.fillsUntil() > now:
 		return domain.WaitPool, fmt.Sprintf("step %s waits for its batch to fill", l.step)
 	default:
@@ -58,11 +65,11 @@ func (c *Core) obstacle(l *lane, now domain.Time) (reason domain.WaitReason, det
 }
 
 // whyShut says what keeps an active backend from being called.
-func (g *gate) whyShut(now domain.Time) string {
+func (g *gate) whyShut(sharing bool, now domain.Time) string {
 	switch {
-	case g.MaxCalls > 0 && g.calls >= g.MaxCalls:
+	case g.calls.full(sharing):
 		return fmt.Sprintf("is at its max_calls of %d", g.MaxCalls)
-	case now < g.nextCall:
+	case now < g.nextCall || (sharing && g.Interval > 0 && g.turns.next(now) != now):
 		return fmt.Sprintf("is at its rate of one call in %s", g.Interval)
 	case g.reports > 0:
 		return "has just failed"

@@ -21,8 +21,7 @@ type gate struct {
 	BackendSettings
 	health domain.Health
 
-	calls   int
-	waiting int // pending messages in the groups whose next call is for it
+	calls   allowance
 	probing bool
 	reports int // findings on their way to the log; the gate is shut meanwhile
 	// spell counts resumptions and reloads. What a call from an earlier spell found is stale.
@@ -30,6 +29,8 @@ type gate struct {
 	ramp     int // zero once traffic is back in full
 	rampFrom domain.Time
 	nextCall domain.Time
+	turns    spans // under the rate, while other nodes share it
+	paced    int   // calls since it last asked for turns
 }
 
 // admission is a gate's answer.
@@ -38,26 +39,29 @@ type admission struct {
 	retryAt     domain.Time // when time alone may open it, or never
 }
 
-func (g *gate) admit(backend domain.Backend, now domain.Time) admission {
+func (g *gate) admit(backend domain.Backend, sharing bool, now domain.Time) admission {
 	probe := backend.State != domain.BackendActive
 	switch {
-	case g.reports > 0 || g.probing || (probe && !backend.Probing()) || (g.MaxCalls > 0 && g.calls >= g.MaxCalls):
+	case g.reports > 0 || g.probing || (probe && !backend.Probing()) || g.calls.full(sharing):
 		return admission{}
 	case probe && now < backend.Until:
 		return admission{retryAt: backend.Until}
-	case !probe && g.ramp > 0 && g.calls >= g.ramp+int(now.Sub(g.rampFrom)/rampTick):
+	case !probe && g.ramp > 0 && g.calls.running >= g.ramp+int(now.Sub(g.rampFrom)/rampTick):
 		return admission{retryAt: now.Add(rampTick)}
 	case now < g.nextCall:
 		return admission{retryAt: g.nextCall}
+	case sharing && g.Interval > 0 && g.turns.next(now) != now:
+		return admission{retryAt: g.turns.next(now)}
 	default:
 		return admission{open: true, probe: probe}
 	}
 }
 
 func (g *gate) enter(probe bool, now domain.Time) {
-	g.calls++
+	g.calls.running++
 	g.probing = probe
 	if g.Interval > 0 {
+		g.paced++
 		if now.Sub(g.nextCall) > rateSlack {
 			g.nextCall = now
 		}
@@ -65,8 +69,15 @@ func (g *gate) enter(probe bool, now domain.Time) {
 	}
 }
 
+// demand guesses how many turns it will use: each call that waits may have others of its group behind it.
+func (g *gate) demand(queued int) int {
+	made := g.paced
+	g.paced = 0
+	return queued + 2*made
+}
+
 func (g *gate) leave(probe bool) {
-	g.calls--
+	g.calls.running--
 	g.probing = g.probing && !probe
 	if g.ramp > 0 {
 		g.ramp = (g.ramp + 1) % rampEnd
@@ -77,14 +88,6 @@ func (c *Core) reopen(g *gate, now domain.Time) {
 	g.spell++
 	g.probing, g.ramp, g.rampFrom = false, rampStart, now
 	g.health.Breaker = c.newBreaker(g.health.Name, g.Policy.SuspendAfter)
-}
-
-// Waiting counts the pending messages in the groups whose next call is for a backend.
-func (c *Core) Waiting(backend string) int {
-	if g := c.gates[backend]; g != nil {
-		return g.waiting
-	}
-	return 0
 }
 
 // suspect reports whether a lane's backend is down, or only just back.

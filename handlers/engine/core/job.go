@@ -47,7 +47,7 @@ func (c *Core) start(l *lane, probe bool, now domain.Time) *Job {
 	if probe {
 		size, l.probedAt = 1, now
 	}
-	for r := l.head(suspect); r != nil && len(job.Items) < size && bytes < batchBytes && l.admits(r); r = l.head(suspect) {
+	for r := l.head(suspect); r != nil && len(job.Items) < size && bytes < batchBytes && c.admits(l, r); r = l.head(suspect) {
 		if r.batchLimit > 0 {
 			if size = min(size, int(r.batchLimit)); len(job.Items) >= size {
 				break

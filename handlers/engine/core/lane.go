@@ -16,7 +16,7 @@ type lane struct {
 	laneKey
 	batch domain.Batch
 	times struct{ wait, work timing }
-	limit *flowLimit
+	limit *allowance
 	share *int // the pool's workers that its backend holds
 	// Those whose call has failed before wait apart, so that a probe can prefer an untried message.
 	untried, tried queue
@@ -113,7 +113,7 @@ func (l *lane) head(suspect bool) *runner {
 }
 
 // admits reports whether max_groups lets a runner have a call out.
-func (l *lane) admits(r *runner) bool { return r.out > 0 || !l.limit.full() }
+func (c *Core) admits(l *lane, r *runner) bool { return r.out > 0 || !l.limit.full(c.sharing()) }
 
 // fillsUntil is how long a lane that is not empty waits for a fuller batch, or never.
 func (l *lane) fillsUntil() domain.Time {

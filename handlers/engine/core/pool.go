@@ -57,7 +57,7 @@ func (c *Core) choose(p *pool, now domain.Time) (best *lane, probe bool, retryAt
 		}
 		answer := admission{open: true}
 		if l.gate != nil {
-			answer = l.gate.admit(c.state.Control.Backend(l.gate.health.Name), now)
+			answer = l.gate.admit(c.state.Control.Backend(l.gate.health.Name), c.sharing(), now)
 		}
 		retryAt = domain.Sooner(retryAt, answer.retryAt)
 		if answer.open && (best == nil || l.before(best)) && (!answer.probe || l == c.prober(l.gate, now)) {
@@ -70,7 +70,7 @@ func (c *Core) choose(p *pool, now domain.Time) (best *lane, probe bool, retryAt
 // wantsWorker reports whether a lane has a call that its pool and its flow would let start.
 func (c *Core) wantsWorker(l *lane) bool {
 	return l.queued > 0 && l.pool.busy < l.pool.workers && l.pool.hasRoomFor(l) &&
-		l.admits(l.head(c.suspect(l))) && c.state.Control.Flows[l.flow].Paused == 0
+		c.admits(l, l.head(c.suspect(l))) && c.state.Control.Flows[l.flow].Paused == 0
 }
 
 // prober picks the lane that probes a backend. It looks in every pool, or a bad
@@ -93,8 +93,6 @@ func (l *lane) probesBefore(other *lane) bool {
 	}
 	return l.probedAt < other.probedAt
 }
-
-func (f *flowLimit) full() bool { return f.max > 0 && f.running >= f.max }
 
 // before prefers the lane that holds fewer workers, so that slow work cannot
 // crowd out fast work, and then the one that has waited longer for its turn.

@@ -2,6 +2,7 @@ package core
 
 import (
 	"fmt"
+	"slices"
 
 	"millrace/domain"
 )
@@ -10,8 +11,8 @@ import (
 type Done func(error)
 
 type controlRequest struct {
-	action domain.ControlAction
-	by     domain.Actor
+	decide func(now domain.Time) ([]domain.Event, error)
+	alone  bool // it changes what other decisions may assume
 	done   Done
 }
 
@@ -28,7 +29,10 @@ type groupRequest struct {
 
 // Control queues an action on the hub as a whole.
 func (c *Core) Control(action domain.ControlAction, by domain.Actor, done Done) {
-	c.control = append(c.control, &controlRequest{action: action, by: by, done: done})
+	_, configures := action.(domain.Configure)
+	c.control = append(c.control, &controlRequest{alone: configures, done: done, decide: func(now domain.Time) ([]domain.Event, error) {
+		return c.state.DecideControl(action, by, now)
+	}})
 }
 
 // ActOnGroup queues an action on a group, which must be in memory if the snapshot has it.
@@ -49,6 +53,10 @@ func (c *Core) ActOnEnded(key domain.GroupKey, m *domain.Message, action domain.
 }
 
 func (c *Core) request(key domain.GroupKey, request *groupRequest) {
+	if !c.holds(key) {
+		request.done(c.elsewhere(key))
+		return
+	}
 	g := c.state.Group(key)
 	if g == nil { // it enters the state with its first event, if the action has one
 		g = &domain.Group{Key: key}
@@ -77,7 +85,8 @@ func (c *Core) decideRequests(r *runner, now domain.Time) (events []domain.Event
 			continue
 		}
 		events, acted[request.number] = append(events, decided...), true
-		c.inFlight = append(c.inFlight, func() { request.done(nil) })
+		c.round.follow = append(c.round.follow, func() { request.done(nil) })
+		c.round.undo = append(c.round.undo, func() { r.requests = slices.Insert(r.requests, 0, request) })
 		if request.onGroup != nil {
 			break
 		}

@@ -28,7 +28,7 @@ func (hairTrigger) Record(served bool) bool { return !served }
 
 func newRig(t *testing.T, workers map[string]int, limits core.BackendSettings, routes ...route) *rig {
 	r := &rig{t: t, state: domain.NewState(), now: 1_800_000_000_000_000}
-	r.Core = core.New(r.state, func(string, int) domain.Breaker { return hairTrigger{} })
+	r.Core = core.New(r.state, 1, func(string, int) domain.Breaker { return hairTrigger{} })
 	applied := &domain.ConfigApplied{Flows: map[string]*domain.Plan{}}
 	settings := core.Settings{Workers: workers, Backends: map[string]core.BackendSettings{}}
 	limits.Policy = domain.BackendPolicy{Attempts: 3, Wait: time.Second, MaxWait: time.Second}
@@ -38,6 +38,8 @@ func newRig(t *testing.T, workers map[string]int, limits core.BackendSettings, r
 	}
 	r.commit(domain.Event{Data: applied})
 	r.Configure(settings)
+	r.Control(domain.TakeShards{Epoch: 1, Quota: domain.Shards}, domain.Actor{}, func(error) {})
+	r.settle()
 	return r
 }
 

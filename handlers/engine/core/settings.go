@@ -20,6 +20,7 @@ type Settings struct {
 
 // BackendSettings are a backend's limits.
 type BackendSettings struct {
+	Absent   bool // another node has brought it in, and this one does not know how to call it
 	Policy   domain.BackendPolicy
 	MaxCalls int           // at once; zero is no limit
 	Interval time.Duration // between the starts of two calls; zero is no limit
@@ -27,8 +28,9 @@ type BackendSettings struct {
 
 // Configure puts settings in force. They must cover every backend that the state has.
 func (c *Core) Configure(settings Settings) {
-	c.configured = true
+	c.configured, c.lacking = true, false
 	for name, backend := range settings.Backends {
+		c.lacking = c.lacking || backend.Absent
 		g := c.gates[name]
 		if g == nil {
 			g = &gate{health: domain.Health{Name: name}}
@@ -37,7 +39,7 @@ func (c *Core) Configure(settings Settings) {
 		if g.nextCall != 0 { // the pause after the last call is that of the new rate
 			g.nextCall = g.nextCall.Add(backend.Interval - g.Interval)
 		}
-		g.BackendSettings, g.health.Policy = backend, backend.Policy
+		g.BackendSettings, g.health.Policy, g.calls.max = backend, backend.Policy, backend.MaxCalls
 		g.health.Breaker = c.newBreaker(name, backend.Policy.SuspendAfter)
 		g.spell++
 	}
@@ -51,6 +53,21 @@ func (c *Core) Configure(settings Settings) {
 	c.applyLimits()
 	c.markShared()
 	c.touchAll()
+}
+
+// absentBackend names a backend of a message's steps that this node cannot call, if there is one. Such a message waits.
+func (c *Core) absentBackend(m *domain.Message) string {
+	if !c.lacking {
+		return ""
+	}
+	for _, step := range c.state.PlanOf(m).Steps {
+		for _, name := range step.Backends() {
+			if c.gates[name].Absent {
+				return name
+			}
+		}
+	}
+	return ""
 }
 
 // applyLimits sizes the pools and flows as configured, or as the log has overridden that since.
@@ -104,13 +121,11 @@ func (c *Core) poolFor(flow string, step *domain.PlanStep) *pool {
 	return c.pool(defaultPool)
 }
 
-// flowLimit holds a flow to its max_groups. It counts the groups that have a call out.
-type flowLimit struct{ max, running int }
-
-func (c *Core) flow(name string) *flowLimit {
+// flow holds a flow to its max_groups. It counts the groups that have a call out.
+func (c *Core) flow(name string) *allowance {
 	limit := c.flows[name]
 	if limit == nil {
-		limit = new(flowLimit)
+		limit = new(allowance)
 		c.flows[name] = limit
 	}
 	return limit

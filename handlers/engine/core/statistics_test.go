@@ -10,8 +10,8 @@ import (
 func TestStatisticsTellWaitFromWorkAndForgetThePast(t *testing.T) {
 	r := newRig(t, workers(1), core.BackendSettings{}, orders)
 	r.send("orders", 3)
-	if pool := r.Pools(r.now)[0]; pool.Workers != 1 || pool.Busy != 1 || pool.Queued != 2 || r.Waiting("erp") != 3 {
-		t.Errorf("%d workers, %d busy, %d queued, %d waiting for the backend; want 1, 1, 2, 3", pool.Workers, pool.Busy, pool.Queued, r.Waiting("erp"))
+	if pool := r.Pools(r.now)[0]; pool.Workers != 1 || pool.Busy != 1 || pool.Queued != 2 {
+		t.Errorf("%d workers, %d busy, %d queued; want 1, 1, 2", pool.Workers, pool.Busy, pool.Queued)
 	}
 	for range 3 {
 		r.pass(400 * time.Millisecond)

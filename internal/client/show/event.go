@@ -157,7 +157,9 @@ func controlEvent(data domain.Data) string {
 	case *domain.ConfigApplied:
 		return "configuration applied, with the flows " + strings.Join(slices.Sorted(maps.Keys(d.Flows)), ", ")
 	case *domain.ShardsTaken:
-		return "node " + d.Node + " took over" + either(d.Crashed, ", after a crash", "")
+		return fmt.Sprintf("node %s took %d of the shards%s", d.Node, len(d.Shards), either(d.Crashed, ", after a crash", ""))
+	case *domain.ShardsReleased:
+		return fmt.Sprintf("node %s released %d of the shards", d.Node, len(d.Shards))
 	default:
 		return ""
 	}
