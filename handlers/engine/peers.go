@@ -194,7 +194,11 @@ func (e *Engine) balance(ctx context.Context, candidates, gone []domain.Epoch) e
 	resigned := place < 0 && e.resign()
 	err := e.ask(ctx, func(done core.Done) {
 		e.core.Limit(take.Quota)
-		e.core.Release(resigned, done)
+		if len(candidates) > 0 || (resigned && e.core.Drained()) { // with nobody waiting for them, all in one event
+			e.core.Release(resigned, done)
+		} else {
+			done(nil)
+		}
 	})
 	if err == nil && place >= 0 {
 		err = e.ask(ctx, func(done core.Done) {

@@ -19,8 +19,8 @@ func TestVerifyNamesWhatWasTamperedWith(t *testing.T) {
 	running := s.verifies()
 	s.Stop()
 	conn := s.connect()
-	last := value[int](t, conn, `SELECT max(position) FROM millrace.events`)
-	if head := s.verifies("--expect", running); first != 3 || head != running || !strings.HasPrefix(head, fmt.Sprint(last, ":")) {
+	last := value[int](t, conn, `SELECT max(position) FROM millrace.events`) // the stop released the shards
+	if head := s.verifies("--expect", running); first != 3 || !strings.HasPrefix(running, fmt.Sprint(last-1, ":")) || !strings.HasPrefix(head, fmt.Sprint(last, ":")) {
 		t.Fatalf("the first message is %d; the head was %s, and is %s", first, running, head)
 	}
 
@@ -126,8 +126,8 @@ func TestVerifyJoinsOrStartsThePrivateServer(t *testing.T) {
 	func() {
 		defer s.Stop() // a killed hub would leave its server running
 		s.complete(1, "plain")
-		head = headLine.FindString(run(t, 0, args, "Head: "))
+		head = headLine.FindStringSubmatch(run(t, 0, args, "Head: "))[1]
 		s.Message(3)
 	}()
-	run(t, 0, args, head)
+	run(t, 0, append(args, "--expect", head), "equal a replay")
 }
