@@ -121,9 +121,9 @@ func (c *Console) edit(v *visit) error {
 	return v.showEditor(page, p.Status)
 }
 
-// replacementOf puts a text as the API takes it: JSON as it is, XML and CSV as a string.
+// replacementOf puts a text as the API takes it: JSON as it is, any other as a string.
 func replacementOf(document wire.Content, text string) json.RawMessage {
-	if mediaType, _, _ := mime.ParseMediaType(document.ContentType); strings.HasSuffix(mediaType, "xml") || mediaType == "text/csv" {
+	if mediaType, _, _ := mime.ParseMediaType(document.ContentType); mediaType != "" && !strings.HasSuffix(mediaType, "json") {
 		quoted, _ := json.Marshal(text) // a string always encodes
 		return quoted
 	}

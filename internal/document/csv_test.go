@@ -135,3 +135,16 @@ func FuzzCSV(f *testing.F) {
 		}
 	})
 }
+
+func BenchmarkCSV(b *testing.B) {
+	const rows = 10_000
+	text := "id;name;email;city;note\n" + strings.Repeat("00417;José Álvarez;jose@example.com;Porto;\"tea; no sugar\"\n", rows)
+	for b.Loop() {
+		for _, err := range document.ReadCSV(strings.NewReader(text), document.CSV{}) {
+			if err != nil {
+				b.Fatal(err)
+			}
+		}
+	}
+	b.ReportMetric(float64(b.N*rows)/b.Elapsed().Seconds(), "rows/s")
+}

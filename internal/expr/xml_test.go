@@ -104,3 +104,12 @@ func FuzzXMLTemplateIsWellFormed(f *testing.F) {
 		}
 	})
 }
+
+func TestXMLTemplateOfALargeMessageKeepsWithinItsBudget(t *testing.T) {
+	const lines = 50_000
+	message := `{"lines": [` + strings.Repeat(`{"sku": "A"},`, lines-1) + `{"sku": "A"}], "id": 7}`
+	got, err := render(`<o><?each .lines[]?><l of="\($message.id)">\(.sku)</l><?end?></o>`, message)
+	if count := strings.Count(got, `<l of="7">A</l>`); err != nil || count != lines {
+		t.Errorf("got %d lines, %v", count, err)
+	}
+}
