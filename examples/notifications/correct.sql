@@ -1,0 +1,1 @@
+UPDATE notifications SET email = 'phillip@example.com', processed = 'N' WHERE id = 3;
