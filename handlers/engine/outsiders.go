@@ -35,6 +35,9 @@ func (e *Engine) Call(ctx context.Context, name string, request *backends.Reques
 	return backend.client.Call(ctx, request), backend.config, nil
 }
 
+// Seen is the last event that the engine has folded.
+func (e *Engine) Seen() domain.Position { return e.feed.Position() }
+
 // Watch returns once the engine has seen the event at a position, without asking the database.
 func (e *Engine) Watch(ctx context.Context, position domain.Position) error {
 	return e.feed.Watch(ctx, position)

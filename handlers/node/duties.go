@@ -37,7 +37,7 @@ func publish(ctx context.Context, post Post) error {
 }
 
 func (n *Node) keepAudit(ctx context.Context, post Post) error {
-	return audit.Keep(ctx, post.Pool, n.log)
+	return audit.Keep(ctx, post.Pool, n.log, post.Engine.Seen)
 }
 
 func maintain(ctx context.Context, post Post) error {

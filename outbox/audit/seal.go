@@ -44,9 +44,9 @@ type sealer struct {
 	sawErasure chan<- struct{}
 }
 
-// Keep seals what appended commits, and carries out the erasures that are on
-// record but not done, until ctx ends. While the log stands still it does nothing.
-func Keep(ctx context.Context, pool *pgxpool.Pool, appended *outbox.Log) error {
+// Keep seals what appended commits, and what other nodes do as far as seen says. It carries out the
+// erasures that are on record but not done, until ctx ends. While the log stands still it does nothing.
+func Keep(ctx context.Context, pool *pgxpool.Pool, appended *outbox.Log, seen func() domain.Position) error {
 	commits, erasures := make(chan outbox.Commit, waitingCommits), make(chan struct{}, 1)
 	appended.Witness(commits)
 	defer appended.Witness(nil)
@@ -55,7 +55,7 @@ func Keep(ctx context.Context, pool *pgxpool.Pool, appended *outbox.Log) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	erasing.Go(func() { keepErasing(ctx, pool, erasures) })
-	return (&sealer{pool: pool, sawErasure: erasures}).run(ctx, commits)
+	return (&sealer{pool: pool, sawErasure: erasures}).run(ctx, commits, seen)
 }
 
 // SealTail seals the log up to its head, from the database.
@@ -66,31 +66,26 @@ func (s *sealer) start(ctx context.Context) (err error) {
 		return err
 	}
 	s.open = seal{first: s.stored.Position + 1, end: s.stored}
-	return s.sealToHead(ctx)
+	head, err := outbox.New(s.pool).Head(ctx)
+	if err != nil {
+		return err
+	}
+	return s.sealUpTo(ctx, head, nil)
 }
 
-func (s *sealer) run(ctx context.Context, commits <-chan outbox.Commit) error {
+func (s *sealer) run(ctx context.Context, commits <-chan outbox.Commit, seen func() domain.Position) error {
 	if err := s.start(ctx); err != nil {
 		return err
 	}
-	var (
-		due    <-chan time.Time
-		missed bool // the channel was full, so the last commits may not be in it
-	)
+	due := time.NewTicker(sealInterval)
+	defer due.Stop()
 	for {
 		var err error
 		select {
 		case commit := <-commits:
-			missed = missed || len(commits) >= waitingCommits-1
-			if err = s.take(ctx, commit); due == nil {
-				due = time.After(sealInterval)
-			}
-		case <-due:
-			if due = nil; missed && len(commits) == 0 {
-				missed, err = false, s.sealToHead(ctx)
-			} else {
-				err = s.write(ctx)
-			}
+			err = s.take(ctx, commit)
+		case <-due.C:
+			err = s.sealUpTo(ctx, seen(), commits)
 		case <-ctx.Done():
 			return nil
 		}
@@ -98,6 +93,19 @@ func (s *sealer) run(ctx context.Context, commits <-chan outbox.Commit) error {
 			return err
 		}
 	}
+}
+
+// sealUpTo reads from the database only what is not among the commits that wait.
+func (s *sealer) sealUpTo(ctx context.Context, position domain.Position, commits <-chan outbox.Commit) error {
+	for range len(commits) {
+		if err := s.take(ctx, <-commits); err != nil {
+			return err
+		}
+	}
+	if err := s.read(ctx, position); err != nil {
+		return err
+	}
+	return s.write(ctx)
 }
 
 // take digests a commit from memory, so that a row changed since is not sealed as it now stands.
@@ -112,17 +120,6 @@ func (s *sealer) take(ctx context.Context, commit outbox.Commit) error {
 		}
 	}
 	return nil
-}
-
-func (s *sealer) sealToHead(ctx context.Context) error {
-	head, err := outbox.New(s.pool).Head(ctx)
-	if err == nil {
-		err = s.read(ctx, head)
-	}
-	if err != nil {
-		return err
-	}
-	return s.write(ctx)
 }
 
 // read catches up from the database.

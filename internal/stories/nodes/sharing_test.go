@@ -38,6 +38,15 @@ func TestAnyNodeTakesMessagesForEveryGroup(t *testing.T) {
 	wantVerified(t, nodes[0])
 }
 
+func TestWhatOnlyAnotherNodeAppendsIsSealed(t *testing.T) {
+	t.Parallel()
+	nodes := hubtest.StartNodes(t, ordersTo(hubtest.NewBackend(t, nil), "", ""), 2)
+	nodes[1].AwaitState(nodes[1].Send("orders", order(customerAt(nodes[1]), 1)), domain.Completed)
+	if out, err := hubtest.Command(t, "verify", "--database", nodes[1].Database).CombinedOutput(); err != nil || strings.Contains(string(out), "Not sealed") {
+		t.Errorf("verify printed: %s", out)
+	}
+}
+
 func TestAnyNodeTakesActionsOnEveryGroup(t *testing.T) {
 	t.Parallel()
 	var mended atomic.Bool
