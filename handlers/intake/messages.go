@@ -27,6 +27,8 @@ type Request struct {
 	ContentType string
 	Body        []byte
 	Header      http.Header
+	// Parsed, if set, is Body as a source has read it already.
+	Parsed *document.Document
 	// Traceparent and Tracestate are empty unless they are valid.
 	Traceparent, Tracestate string
 	Actor                   string
@@ -86,7 +88,9 @@ func keptHeaders(flow *config.Flow, header http.Header) map[string]string {
 
 func (r *reader) documents() iter.Seq2[*document.Document, error] {
 	whole := document.ReadKnowing(r.request.ContentType, r.request.Body, r.flow.Arrays, &r.flow.CSV)
-	if document.HoldsEvents(r.request.ContentType, r.request.Header) {
+	if r.request.Parsed != nil {
+		whole = func(yield func(*document.Document, error) bool) { yield(r.request.Parsed, nil) }
+	} else if document.HoldsEvents(r.request.ContentType, r.request.Header) {
 		whole = r.eventData()
 	}
 	if r.flow.Split == nil {

@@ -131,7 +131,8 @@ func csvRecords(file *file, known document.CSV, header *document.CSVHead) iter.S
 					record.ContentType += "; charset=utf-8"
 				}
 			case err == nil:
-				record = Record{Line: row.Line - added, Body: row.Bytes}
+				record = Record{Line: row.Line - added, Body: row.Bytes, parsed: row}
+				row.Line = 1 // as within the record
 			}
 			if !yield(record, err) {
 				return

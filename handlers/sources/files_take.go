@@ -210,10 +210,11 @@ func (f *folder) stream(ctx context.Context, in *Intake, file *file, v *version)
 				return
 			}
 			if count++; count > skipped {
-				if record.Key, record.Place = v.key(count), file.name; byLines(file.format) {
-					record.Key = v.key(int64(record.Line))
+				place := count
+				if byLines(file.format) {
+					place = int64(record.Line)
 				}
-				if !yield(record, nil) {
+				if record.Key, record.Place = v.key(place), file.name; !yield(record, nil) {
 					return
 				}
 			}

@@ -33,6 +33,8 @@ type Record struct {
 
 	// Fault, if set, says why the kind could not read the record. Body is then the record as it came.
 	Fault error
+
+	parsed *document.Document // spares intake reading Body again
 }
 
 // converter makes the events that bring one source's records in.
@@ -61,7 +63,7 @@ func (c *converter) appendEvents(events []domain.Event, r *Record) (_ []domain.E
 			header[intake.KeyHeader] = []string{""}
 		}
 		header[intake.KeyHeader][0] = id
-		request := intake.Request{ContentType: r.ContentType, Body: r.Body, Header: header, Traceparent: r.Traceparent, Tracestate: r.Tracestate, Actor: c.actor}
+		request := intake.Request{ContentType: r.ContentType, Body: r.Body, Parsed: r.parsed, Header: header, Traceparent: r.Traceparent, Tracestate: r.Tracestate, Actor: c.actor}
 		for event, err := range intake.Messages(c.flow, 0, request) {
 			if fault = err; err == nil {
 				events = append(events, event)

@@ -25,13 +25,21 @@ func withoutBOM(source io.Reader) *bufio.Reader {
 // Lines yields the lines that are not blank. One that is over the limit is cut just past it.
 func Lines(source io.Reader) iter.Seq2[Part, error] {
 	return func(yield func(Part, error) bool) {
-		text := withoutBOM(source)
+		text, lineEnd := withoutBOM(source), byte('\n')
+		start, err := text.Peek(text.Size())
+		if err != nil && !errors.Is(err, io.EOF) {
+			yield(Part{}, err)
+			return
+		}
+		if bytes.IndexByte(start, '\n') < 0 && bytes.IndexByte(bytes.TrimRight(start, "\r"), '\r') >= 0 {
+			lineEnd = '\r'
+		}
 		for number, ended := 1, false; !ended; number++ {
 			var line []byte
 			err := bufio.ErrBufferFull
 			for errors.Is(err, bufio.ErrBufferFull) {
 				var piece []byte
-				if piece, err = text.ReadSlice('\n'); len(line) <= MaxMessageBytes {
+				if piece, err = text.ReadSlice(lineEnd); len(line) <= MaxMessageBytes {
 					line = append(line, piece...)
 				}
 			}

@@ -24,6 +24,7 @@ func TestFilesAreCutIntoParts(t *testing.T) {
 		text, want string
 	}{
 		{Lines, "\uFEFFa\r\n \n\uFEFFb", "1:a|3:b|"},
+		{Lines, "a\r\rb\r", "1:a|3:b|"},
 		{Lines, "\xff\xfea\x00\n\x00\xe9\x00", "1:a|2:é|"},
 		{cutJSON("", true), "\uFEFF[\n1.10,\n{\"a\":1,\n\"a\":2}, [3]]\n{}", "2:1.10|3:{\"a\":1,\n\"a\":2}|4:[3]|5:{}|"},
 		{cutJSON("", false), "[1, 2]", "1:[1, 2]|"},
