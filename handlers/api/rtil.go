@@ -122,7 +122,7 @@ func fromBrowser(r *http.Request) bool {
 func (s *Server) runInvocation(c *call, invocation config.Invocation, kind, key string) (string, error) {
 	body, _ := json.Marshal(map[string]string{"invocationType": kind, "invocationKey": key}) // strings always encode
 	request := intake.Request{ContentType: domain.JSONContent, Body: body, Header: c.request.Header, Actor: c.token.name}
-	request.Traceparent, request.Tracestate = traceOf(c.request)
+	request.Traceparent, request.Tracestate = intake.TraceOf(c.request.Header)
 	sent, err := s.service.Send(c.request.Context(), invocation.Flow, request, 0)
 	failure, ran := errors.AsType[*wire.Problem](err)
 	switch {

@@ -7,9 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"go.opentelemetry.io/otel/propagation"
-	"go.opentelemetry.io/otel/trace"
-
 	"millrace/domain"
 	"millrace/handlers/intake"
 	"millrace/internal/document"
@@ -38,7 +35,7 @@ func (s *Server) send(c *call) error {
 		return err
 	}
 	request := intake.Request{ContentType: contentType, Body: body, Header: r.Header, Actor: c.token.name, Taken: release}
-	request.Traceparent, request.Tracestate = traceOf(r)
+	request.Traceparent, request.Tracestate = intake.TraceOf(r.Header)
 	defer release()
 	sent, err := s.service.Send(r.Context(), flow, request, preferredWait(r.Header))
 	c.receipts = sent.Messages
@@ -53,18 +50,6 @@ func (s *Server) send(c *call) error {
 	default:
 		return reply(c, http.StatusAccepted, jsonType, sent)
 	}
-}
-
-// traceOf returns the sender's trace context in its canonical form, or nothing if it is not valid.
-func traceOf(r *http.Request) (traceparent, tracestate string) {
-	if r.Header["Traceparent"] == nil {
-		return "", ""
-	}
-	span := trace.SpanContextFromContext(propagation.TraceContext{}.Extract(r.Context(), propagation.HeaderCarrier(r.Header)))
-	if !span.IsValid() {
-		return "", ""
-	}
-	return "00-" + span.TraceID().String() + "-" + span.SpanID().String() + "-" + span.TraceFlags().String(), span.TraceState().String()
 }
 
 // preferredWait reads RFC 7240's wait. A preference that cannot be read is ignored, as it says.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"millrace/domain"
+	"millrace/handlers/intake"
 	"millrace/internal/wire"
 )
 
@@ -44,7 +45,7 @@ func (t Telemetry) logSender(c *call, began time.Time) {
 		fields = append(fields, slog.Int64("number", int64(c.receipts[0].Number)),
 			slog.Int("accepted", counts[wire.Accepted]), slog.Int("duplicates", counts[wire.Duplicate]), slog.Int("conflicts", counts[wire.Conflict]))
 	}
-	if traceparent, _ := traceOf(r); traceparent != "" {
+	if traceparent, _ := intake.TraceOf(r.Header); traceparent != "" {
 		fields = append(fields, slog.String("trace_id", strings.Split(traceparent, "-")[1]))
 	}
 	t.Senders.LogAttrs(r.Context(), slog.LevelInfo, "request", fields...)

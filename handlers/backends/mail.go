@@ -49,7 +49,7 @@ func newMailer(backend *config.Backend, p peer) (driver, error) {
 	}
 	m.port = cmp.Or(address.Port(), m.port)
 	m.user, m.password = basicLogin(backend, address)
-	if m.tls, err = tlsSettings(backend.TLS, x509.NewCertPool()); err != nil {
+	if m.tls, err = backend.TLS.Client(x509.NewCertPool()); err != nil {
 		return nil, err
 	}
 	m.tls.ServerName = m.host

@@ -1,7 +1,6 @@
 package backends
 
 import (
-	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
@@ -14,7 +13,7 @@ import (
 var errTimeout = errors.New("the call timed out")
 
 func (h *HTTP) prepareConnections(backend *config.Backend) error {
-	settings, err := tlsSettings(backend.TLS, x509.NewCertPool())
+	settings, err := backend.TLS.Client(x509.NewCertPool())
 	if err != nil {
 		return err
 	}
@@ -29,7 +28,7 @@ func (h *HTTP) prepareConnections(backend *config.Backend) error {
 	if err != nil {
 		return fmt.Errorf("read the system's certificate authorities: %w", err)
 	}
-	if settings, err = tlsSettings(backend.TLS, system); err != nil {
+	if settings, err = backend.TLS.Client(system); err != nil {
 		return err
 	}
 	transport := &http.Transport{
@@ -39,26 +38,4 @@ func (h *HTTP) prepareConnections(backend *config.Backend) error {
 	}
 	h.tokens = newTokenSource(backend, transport, h.secrets)
 	return nil
-}
-
-// tlsSettings adds a configured authority to roots, and then trusts only those.
-func tlsSettings(files *config.TLS, roots *x509.CertPool) (*tls.Config, error) {
-	settings := &tls.Config{ClientSessionCache: tls.NewLRUClientSessionCache(4)}
-	if files == nil {
-		return settings, nil
-	}
-	if !files.CA.IsZero() {
-		if !roots.AppendCertsFromPEM([]byte(files.CA.Reveal())) {
-			return nil, errors.New("tls.ca holds no PEM certificate")
-		}
-		settings.RootCAs = roots
-	}
-	if !files.Cert.IsZero() {
-		pair, err := tls.X509KeyPair([]byte(files.Cert.Reveal()), []byte(files.Key.Reveal()))
-		if err != nil {
-			return nil, fmt.Errorf("read tls.cert and tls.key: %w", err)
-		}
-		settings.Certificates = []tls.Certificate{pair}
-	}
-	return settings, nil
 }

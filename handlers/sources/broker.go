@@ -3,6 +3,7 @@ package sources
 import (
 	"context"
 	"errors"
+	"io"
 	"time"
 
 	"github.com/ThreeDotsLabs/watermill/message"
@@ -76,6 +77,9 @@ func explainBroker(name string, err error, refusal *brokers.Refusal) error {
 		return err
 	case refusal != nil:
 		return &Failure{Cause: refusal.Cause, Fix: refusal.Fix}
+	case errors.Is(err, io.EOF):
+		err = errors.New("it closed the connection")
+		fallthrough
 	default:
 		return &Failure{
 			Cause: name + " cannot be read: " + err.Error(),

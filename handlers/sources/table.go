@@ -197,7 +197,7 @@ func (t *table) mark(ctx context.Context, layout *tableLayout, rows []tableRow, 
 		versions[row.verdict] = append(versions[row.verdict], row.version)
 	}
 	marked := 0
-	for verdict, statement := range map[verdict]string{rowTaken: layout.taken, rowUnreadable: layout.unreadable} {
+	for verdict, statement := range []string{rowTaken: layout.taken, rowUnreadable: layout.unreadable} {
 		if len(versions[verdict]) == 0 {
 			continue
 		}

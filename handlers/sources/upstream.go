@@ -71,6 +71,8 @@ func explainUpstream(ctx context.Context, err error) error {
 		fix = "Correct the user, password or database in url."
 	case code == "42501":
 		fix = "Grant it to the user in url."
+	case code[:2] == "22", code[:2] == "23":
+		fix = "Check the columns that the source names. A flag column must allow N, Y and E."
 	case code == "42P01":
 		fix = "Check the name, and the database in url."
 	}

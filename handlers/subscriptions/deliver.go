@@ -43,6 +43,6 @@ func (p *publisher) request(batch []domain.Record) (*backends.Request, error) {
 		return nil, err
 	}
 	return &backends.Request{
-		Method: http.MethodPost, Path: p.Path, ContentType: contentType, Body: body, Key: steps.Digest(p.name, string(body)),
+		Method: http.MethodPost, Path: p.Path, ContentType: contentType, Body: body, Key: steps.Digest(p.name, string(body)), Group: p.name,
 	}, nil
 }

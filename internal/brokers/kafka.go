@@ -85,21 +85,21 @@ func KafkaRefusal(k *config.Kafka, err error) *Refusal {
 	}
 	switch code, _ := errors.AsType[sarama.KError](err); code {
 	case sarama.ErrSASLAuthenticationFailed:
-		return &Refusal{SignIn, "Kafka refused the user or password", "Correct user and password."}
+		return &Refusal{SignIn, "the broker refused the user or password", "Correct user and password."}
 	case sarama.ErrUnsupportedSASLMechanism, sarama.ErrIllegalSASLState:
-		return &Refusal{SignIn, fmt.Sprintf("Kafka does not offer SASL %s on this port", k.SASL), "Set sasl to a way that it offers, and check the port in url."}
+		return &Refusal{SignIn, fmt.Sprintf("the broker does not offer SASL %s on this port", k.SASL), "Set sasl to a way that it offers, and check the port in url."}
 	case sarama.ErrTopicAuthorizationFailed, sarama.ErrClusterAuthorizationFailed:
-		return &Refusal{Forbidden, "Kafka does not let the user use the topic " + k.Topic, "Grant Describe on it, and Read to a source or Write to a backend."}
+		return &Refusal{Forbidden, "the user may not use the topic " + k.Topic, "Grant Describe on it, and Read to a source or Write to a backend."}
 	case sarama.ErrGroupAuthorizationFailed:
-		return &Refusal{Forbidden, "Kafka does not let the user join the consumer group", "Grant Read on the group, or name another under consumer."}
+		return &Refusal{Forbidden, "the user may not join the consumer group", "Grant Read on the group, or name another under consumer."}
 	case sarama.ErrUnknownTopicOrPartition, sarama.ErrInvalidTopic:
-		return &Refusal{Away, "Kafka has no topic " + k.Topic, "Create it, or correct topic."}
+		return &Refusal{Away, "there is no topic " + k.Topic, "Create it, or correct topic."}
 	case sarama.ErrLeaderNotAvailable, sarama.ErrNotEnoughReplicas:
 		return &Refusal{Away, "too few of the brokers that keep " + k.Topic + " are running", "Bring the cluster's brokers back."}
 	case sarama.ErrMessageSizeTooLarge, sarama.ErrMessageSetSizeTooLarge:
 		return &Refusal{BadRecord, "the record is larger than the topic " + k.Topic + " allows", "Send less, or raise the topic's max.message.bytes."}
 	case sarama.ErrInvalidRecord:
-		return &Refusal{BadRecord, "Kafka finds the record invalid for the topic " + k.Topic, "A compacted topic needs a key: give the flow a group, or the step a partition_key."}
+		return &Refusal{BadRecord, "the broker finds the record invalid for the topic " + k.Topic, "A compacted topic needs a key: give the flow a group, or the step a partition_key."}
 	default:
 		return nil
 	}

@@ -65,19 +65,19 @@ func NATSRefusal(n *config.NATS, err error) *Refusal {
 	api, answered := errors.AsType[*nats.APIError](err)
 	switch {
 	case is(nats.ErrAuthorization, nats.ErrAuthExpired, nats.ErrAuthRevoked, nats.ErrAccountAuthExpired):
-		return &Refusal{SignIn, "NATS refused the sign-in", "Correct user and password, token or credentials."}
+		return &Refusal{SignIn, "the server refused the sign-in", "Correct user and password, token or credentials."}
 	case is(nats.ErrPermissionViolation):
-		return &Refusal{Forbidden, "NATS says: " + err.Error(), "Give the user that permission."}
+		return &Refusal{Forbidden, "the server says: " + err.Error(), "Give the user that permission."}
 	case is(nats.ErrNoStreamResponse, nats.ErrNoMatchingStream, nats.ErrStreamNotFound):
 		return &Refusal{Away, "no JetStream stream keeps the subject " + n.Subject, "Create one, or correct subject."}
 	case is(nats.ErrJetStreamNotEnabled, nats.ErrJetStreamNotEnabledForAccount, nats.ErrNoResponders):
-		return &Refusal{Away, "JetStream does not answer on this server", "Enable it, for the user's account too."}
+		return &Refusal{Away, "the server has no JetStream, or it does not answer", "Enable it, for the user's account too."}
 	case is(nats.ErrMaxPayload), answered && (api.ErrorCode == codeMessageTooLarge || api.ErrorCode == codeHeaderTooLarge):
 		return &Refusal{BadRecord, "the message is larger than NATS allows", "Send less, or raise the server's max_payload and the stream's max_msg_size."}
 	case is(nats.ErrBadHeaderMsg), answered && (api.ErrorCode == codeWrongStream || api.ErrorCode == codeWrongLastID || api.ErrorCode == nats.JSErrCodeStreamWrongLastSequence):
-		return &Refusal{BadRecord, "NATS refused the message for its headers: " + err.Error(), "Correct the step's headers."}
+		return &Refusal{BadRecord, "the server refused the message for its headers: " + err.Error(), "Correct the step's headers."}
 	case answered:
-		return &Refusal{Away, "JetStream says: " + api.Description, "Look at the stream's limits and consumers, and in the server's log."}
+		return &Refusal{Away, "the stream says: " + api.Description, "Look at the stream's limits and consumers, and in the server's log."}
 	default:
 		return nil
 	}

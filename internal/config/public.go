@@ -101,11 +101,7 @@ func (b *Backend) describe() object {
 		o["oauth2"] = grant
 	}
 	if b.TLS != nil {
-		files := object{}
-		for key, pem := range map[string]Secret{"cert": b.TLS.Cert, "key": b.TLS.Key, "ca": b.TLS.CA} {
-			files.putIf(!pem.IsZero(), key, Hidden)
-		}
-		o["tls"] = files
+		o["tls"] = b.TLS.describe()
 	}
 	if b.Settings != nil {
 		b.Settings.describe(o)

@@ -46,11 +46,7 @@ func backendKeys(v values) keys {
 			"scopes":        listSchema("The scopes to ask for.", textSchema("A scope.")),
 			"params":        mapSchema("More parameters for the token endpoint, such as audience.", textSchema("The parameter's value.")),
 		}),
-		"tls": sectionSchema("Mutual TLS, or a private authority. Give PEM text, as ${file:PATH}.", keys{
-			"cert": textSchema("The hub's certificate."),
-			"key":  textSchema("Its private key, unencrypted."),
-			"ca":   textSchema("The authority that signed the backend's certificate."),
-		}),
+		"tls":            tlsSchema(),
 		"signing_secret": textSchema("Signs calls as Standard Webhooks: whsec_ and then the key in base64."),
 	})
 }
