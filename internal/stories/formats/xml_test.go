@@ -2,7 +2,6 @@ package formats
 
 import (
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -17,7 +16,7 @@ import (
 func replyXML(body string) hubtest.Answer {
 	return func(w http.ResponseWriter, _ *http.Request, _ hubtest.Call) {
 		w.Header().Set(contentType, "text/xml; charset=iso-8859-1")
-		io.WriteString(w, body)
+		fmt.Fprint(w, body)
 	}
 }
 
