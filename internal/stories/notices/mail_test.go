@@ -9,6 +9,7 @@ import (
 
 	"millrace/domain"
 	"millrace/internal/hubtest"
+	"millrace/internal/wire"
 )
 
 const password = "s3cret-of-the-mailbox"
@@ -106,6 +107,30 @@ func TestRefusalsAreClassedAsThoseOfHTTP(t *testing.T) {
 	if hub.AwaitState(waiting, domain.Completed); len(server.Mails()) != 2 {
 		t.Errorf("the mails are %+v", server.Mails())
 	}
+}
+
+func TestSilenceLeavesADoubtOnlyAfterTheLastDot(t *testing.T) {
+	t.Parallel()
+	for silentAt, unknown := range map[string]bool{"RCPT": false, "DATA": true} {
+		server := hubtest.NewMailServer(t, hubtest.MailOptions{Refuse: func(command, _ string) int {
+			if command == silentAt {
+				<-t.Context().Done()
+			}
+			return 0
+		}})
+		hub := hubtest.Start(t, mailing(server, "timeout: 500ms"))
+		hub.Send("greet", greeting)
+		if unknown {
+			hubtest.Eventually(t, "the outcome is unknown", func() bool { return inDoubt(hub) })
+		} else if hub.AwaitBackend("mail", domain.BackendIsSuspended); inDoubt(hub) {
+			t.Error("a mail that was never sent is in doubt")
+		}
+		hub.Kill()
+	}
+}
+
+func inDoubt(hub *hubtest.Hub) bool {
+	return slices.ContainsFunc(hub.EventsOf("step.failed"), func(e wire.Event) bool { return strings.Contains(string(e.Data), `"unknown":true`) })
 }
 
 func TestTheDoctorTriesMailAndSendsNone(t *testing.T) {

@@ -43,7 +43,7 @@ func want(t *testing.T, got hubtest.Response, status int, text string) {
 	t.Helper()
 	start, open := strings.CutSuffix(text, "…")
 	body := string(got.Body)
-	if got.Status != status || !(body == text || open && strings.HasPrefix(body, start)) || strings.ContainsAny(body, "\r\n") ||
+	if got.Status != status || (body != text && (!open || !strings.HasPrefix(body, start))) || strings.ContainsAny(body, "\r\n") ||
 		!strings.HasPrefix(got.Header.Get("Content-Type"), "text/plain") {
 		t.Errorf("the answer is %d %q, want %d %q", got.Status, body, status, text)
 	}
