@@ -38,7 +38,7 @@ func TestAnUnreadableRecordGoesToTheInboxAndTheRestGoOn(t *testing.T) {
 	file := "nr;name\n1;Ana\n2\n;Bia\n4;Caio;extra\n5;Davi\n"
 	s.drop("a.csv", file)
 	entries := s.awaitInbox(3)
-	hubtest.WantText(t, entries[0].Cause, "source drop, a.csv, line 3", "1 values", "nr;name 2")
+	hubtest.WantText(t, entries[0].Cause, "source drop, a.csv, line 3", "number of values", "nr;name 2")
 	hubtest.WantText(t, entries[1].Cause, "a.csv, line 4", "id (.nr)", "Bia")
 	if e := entries[2]; e.Kind != domain.KindUnreadable || e.Source != "drop" || e.Place != "a.csv, line 5" {
 		t.Errorf("the entry is %+v", e)

@@ -17,6 +17,7 @@ import (
 
 	"millrace/domain"
 	"millrace/internal/hubtest"
+	"millrace/internal/wire"
 )
 
 // scrape gives each series, with its labels as Prometheus writes them.
@@ -114,7 +115,9 @@ var (
 func TestEveryMetricThatIsNamedExists(t *testing.T) {
 	t.Parallel()
 	r := newReceiver(t, "grpc")
-	hub := start(t, notes(hubtest.NewBackend(t, nil)), r.env...)
+	source := fmt.Sprintf("sources: {drop: {kind: folder, url: %q, flow: notes}}", t.TempDir())
+	hub := start(t, notes(hubtest.NewBackend(t, nil))+source, r.env...)
+	hubtest.AwaitItem(hub, "/v1/sources", func(s wire.Source) bool { return s.LastPoll != nil })
 	hub.SendAll("notes", numbered(1)...)
 	r.await("", "process notes", 1)
 	exists := map[string]bool{}
