@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"millrace/domain"
@@ -132,18 +133,26 @@ const appendSQL = `CALL millrace.append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10,
 // call runs millrace.append on arguments that are in the binary wire format already.
 func (l *Log) call(ctx context.Context, arguments [][]byte) (first domain.Position, at time.Time, altered bool, err error) {
 	err = l.pool.AcquireFunc(ctx, func(pooled *pgxpool.Conn) error {
-		conn, allBinary := pooled.Conn(), []int16{pgx.BinaryFormatCode}
-		statement, err := conn.Prepare(ctx, appendSQL, appendSQL)
-		if err != nil {
-			return err
-		}
-		result := conn.PgConn().ExecPrepared(ctx, statement.Name, arguments, allBinary, allBinary).Read()
+		conn := pooled.Conn()
+		result := execAppend(ctx, conn, arguments)
 		if result.Err != nil {
 			return result.Err
 		}
 		return pgx.ScanRow(conn.TypeMap(), result.FieldDescriptions, result.Rows[0], &first, &at, &altered)
 	})
 	return first, at, altered, err
+}
+
+func execAppend(ctx context.Context, conn *pgx.Conn, arguments [][]byte) *pgconn.Result {
+	allBinary := []int16{pgx.BinaryFormatCode}
+	if behindPooler(conn) {
+		return conn.PgConn().ExecParams(ctx, appendSQL, arguments, nil, allBinary, allBinary).Read()
+	}
+	statement, err := conn.Prepare(ctx, appendSQL, appendSQL)
+	if err != nil {
+		return &pgconn.Result{Err: err}
+	}
+	return conn.PgConn().ExecPrepared(ctx, statement.Name, arguments, allBinary, allBinary).Read()
 }
 
 // send appends the batch and completes its events with what the log made of them.
@@ -167,7 +176,7 @@ func (l *Log) send(ctx context.Context, b *batch) error {
 		return fmt.Errorf("%w: %w", ErrRewound, err)
 	case "MR003":
 		return ErrStale
-	case "25006": // after a failover, these connections lead to a standby
+	case readOnlyServer:
 		l.pool.Reset()
 	}
 	if err != nil {

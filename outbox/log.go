@@ -22,6 +22,8 @@ const (
 	connectTimeout       = 3 * time.Second
 	headSQL              = `(SELECT coalesce(max(last), 0) FROM millrace.heads)`
 	serializationFailure = "40001"
+	// readOnlyServer is what a write gets, after a failover, on a connection to the old primary.
+	readOnlyServer = "25006"
 )
 
 // Log is the event log of one database.
@@ -53,6 +55,7 @@ func poolConfig(url string, size int32) (*pgxpool.Config, error) {
 		return nil, errors.New("the database URL is not valid: write it as postgres://USER:PASSWORD@HOST:5432/DATABASE, with special characters percent-encoded")
 	}
 	config.MaxConns = size
+	adaptToPooler(config)
 	config.ConnConfig.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
 	config.ConnConfig.RuntimeParams["client_encoding"] = "UTF8"
 	if config.ConnConfig.ConnectTimeout == 0 {
@@ -94,7 +97,7 @@ func (l *Log) Maintain(ctx context.Context) error {
 // IsOutage reports whether an error says that the database is away, rather than that it refused a statement.
 func IsOutage(err error) bool {
 	if state := sqlState(err); state != "" {
-		return slices.Contains([]string{"08", "53", "57"}, state[:2])
+		return state == readOnlyServer || slices.Contains([]string{"08", "53", "57"}, state[:2])
 	}
 	_, unreachable := errors.AsType[*pgconn.ConnectError](err)
 	_, broken := errors.AsType[net.Error](err)
