@@ -2,6 +2,7 @@ package projections
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"sync"
 
@@ -78,7 +79,7 @@ func (f *Fold) With(ctx context.Context, keys iter.Seq[domain.GroupKey], use fun
 	defer f.residence.Unlock()
 	missing := f.missing(keys)
 	if len(missing) > 0 {
-		if err := f.persist(ctx, func() error { return f.store.groups(ctx, missing, f.floor) }); err != nil {
+		if err := f.persist(ctx, func() error { return f.recall(ctx, missing) }); err != nil {
 			return err
 		}
 	}
@@ -88,6 +89,20 @@ func (f *Fold) With(ctx context.Context, keys iter.Seq[domain.GroupKey], use fun
 		f.State.Adopt(key, record)
 	}
 	return use()
+}
+
+// recall reads the records of dropped groups. If the tables have lost them, it waits for no writer:
+// that one may have died, and this node cannot succeed it while its fold stands still.
+func (f *Fold) recall(ctx context.Context, missing map[domain.GroupKey]domain.GroupRecord) error {
+	for {
+		err := f.store.groups(ctx, missing, f.floor)
+		if !errors.Is(err, errFallenBack) || f.store.tables != live {
+			return err
+		}
+		if err := f.store.catchUp(ctx, f.floor); err != nil && !errors.Is(err, ErrMoved) {
+			return err
+		}
+	}
 }
 
 func (f *Fold) missing(keys iter.Seq[domain.GroupKey]) map[domain.GroupKey]domain.GroupRecord {

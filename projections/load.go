@@ -143,13 +143,15 @@ func (t tables) loadMessages(ctx context.Context, tx pgx.Tx, restorer *domain.Re
 	return err
 }
 
+var errFallenBack = errors.New("they have fallen back")
+
 // groups reads the records of those of the named groups that have one, from tables that have reached a position.
 func (s *Store) groups(ctx context.Context, keys map[domain.GroupKey]domain.GroupRecord, reached domain.Position) error {
 	// A crash of the database can lose the last writes.
 	if at, err := s.tables.stamp(ctx, s.db(), ""); err != nil {
 		return err
 	} else if at.position < reached {
-		return fmt.Errorf("they have fallen back from position %d to %d", reached, at.position)
+		return fmt.Errorf("%w from position %d to %d", errFallenBack, reached, at.position)
 	}
 	var flows, names []string
 	for key := range keys {

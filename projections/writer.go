@@ -78,7 +78,8 @@ func (f *Fold) step(ctx context.Context, writes bool) error {
 	if at.position >= f.baseline {
 		f.dropResting()
 	}
-	if at.position > f.baseline || (at.position < f.baseline && !writes) {
+	// With groups to drop, the baseline must stay put until a slow writer has reached it.
+	if at.position > f.baseline || (at.position < f.baseline && !writes && len(f.resting) <= restingGroups) {
 		f.take() // another node writes these changes
 	}
 	switch {
