@@ -78,6 +78,14 @@ func (l *Lease) TakeErrands(ctx context.Context) ([]Errand, error) {
 	return errands, nil
 }
 
+// DeclineErrands has those who wait for this node give up at once, with [ErrNotBegun].
+func (l *Lease) DeclineErrands(ctx context.Context) error {
+	if _, err := l.log.pool.Exec(ctx, `UPDATE millrace.errands SET epoch = 0 WHERE epoch = $1 AND NOT taken`, l.Epoch); err != nil {
+		return fmt.Errorf("decline errands: %w", err)
+	}
+	return nil
+}
+
 // Answer completes an errand.
 func (l *Log) Answer(ctx context.Context, errand Errand, answer []byte) error {
 	if _, err := l.pool.Exec(ctx, `UPDATE millrace.errands SET answer = $2, request = '' WHERE id = $1`, errand.ID, answer); err != nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"millrace/domain"
 )
@@ -37,20 +38,24 @@ type Lease struct {
 	Epoch domain.Epoch
 	// Joined is where the log ended when the lease began.
 	Joined domain.Position
-	// Silent, if set before [Lease.Keep], is called whenever a renewal gets no answer at all and the lease has lapsed.
+	// Silent, if set before [Lease.Keep], is called when the connections made so far are of no more use: a renewal
+	// has found the server read-only, or has got no answer at all and the lease has lapsed.
 	Silent func()
 
 	log     *Log
 	fence   Fence
 	renewal atomic.Pointer[renewal]
 	failing atomic.Bool
+	// line carries every renewal. With other connections all stuck on a server that
+	// has vanished, a fresh one would succeed, and the node would keep its shards idle.
+	line *pgxpool.Conn
 }
 
 // renewal ties the database's clock to this machine's monotonic one.
 type renewal struct {
 	asked    time.Time
 	database domain.Time
-	regained time.Time // when the database last came back to this node, or never
+	regained time.Time // when the database last came back to this node or put its clock forward; or never
 }
 
 // Join makes this process a node of the hub. It first expels the nodes that
@@ -77,6 +82,7 @@ func (l *Log) Join(ctx context.Context, self Process, gone func(Process) bool) (
 	if err != nil {
 		return nil, fmt.Errorf("join the hub: %w", err)
 	}
+	defer lease.hangUp()
 	return lease, lease.renew(ctx)
 }
 
@@ -108,7 +114,8 @@ func (l *Lease) Await(ctx context.Context) error {
 // Keep renews the lease until ctx ends or this node has been expelled. A lease
 // that lapsed while the database was away is renewed too, if nobody minded.
 func (l *Lease) Keep(ctx context.Context) error {
-	for pause := renewInterval; sleep(ctx, pause); {
+	defer l.hangUp()
+	for pause := time.Duration(0); sleep(ctx, pause); {
 		err := l.renew(ctx)
 		l.failing.Store(err != nil && pause == retryPause)
 		switch pause = renewInterval; {
@@ -116,9 +123,11 @@ func (l *Lease) Keep(ctx context.Context) error {
 			return err
 		case err != nil:
 			slog.Debug("cannot renew the lease", "error", err)
-			if l.Silent != nil && !l.Valid() && (errors.Is(err, context.DeadlineExceeded) || pgconn.Timeout(err)) {
+			unanswered := errors.Is(err, context.DeadlineExceeded) || pgconn.Timeout(err)
+			if l.Silent != nil && (sqlState(err) == readOnlyServer || (unanswered && !l.Valid())) {
 				l.Silent()
 			}
+			l.hangUp()
 			l.log.pool.Reset()
 			pause = retryPause
 		}
@@ -126,12 +135,24 @@ func (l *Lease) Keep(ctx context.Context) error {
 	return ctx.Err()
 }
 
-func (l *Lease) renew(ctx context.Context) error {
+func (l *Lease) hangUp() {
+	if l.line != nil {
+		l.line.Release()
+		l.line = nil
+	}
+}
+
+func (l *Lease) renew(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, leaseDuration)
 	defer cancel()
+	if l.line == nil {
+		if l.line, err = l.log.pool.Acquire(ctx); err != nil {
+			return fmt.Errorf("renew the lease: %w", err)
+		}
+	}
 	asked := time.Now()
 	var at time.Time
-	err := l.log.pool.QueryRow(ctx, `
+	err = l.line.QueryRow(ctx, `
 		UPDATE millrace.nodes SET lease_until = clock_timestamp() + $2 WHERE node = $1 RETURNING clock_timestamp()`,
 		[16]byte(l.fence), leaseDuration).Scan(&at)
 	switch {
@@ -144,8 +165,10 @@ func (l *Lease) renew(ctx context.Context) error {
 	// end of it errs towards later timers, never earlier ones.
 	next := &renewal{asked: asked, database: domain.At(at).Add(-time.Since(asked))}
 	if last := l.renewal.Load(); last != nil {
-		next.database = max(next.database, last.database.Add(asked.Sub(last.asked)))
-		if next.regained = last.regained; time.Since(last.asked) > leaseDuration/2 {
+		// The clock runs on smoothly, unless the database's own has been put back or is slower.
+		expected := last.database.Add(asked.Sub(last.asked))
+		next.database = min(max(next.database, expected), domain.At(at))
+		if next.regained = last.regained; time.Since(last.asked) > leaseDuration/2 || next.database.Sub(expected) > leaseMargin {
 			next.regained = time.Now()
 		}
 	}

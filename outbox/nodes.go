@@ -3,6 +3,7 @@ package outbox
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -55,27 +56,33 @@ func (l *Log) Nodes(ctx context.Context) ([]Node, error) {
 // Roster lists the nodes that can still append, this one among them. It expels
 // those whose leases have ended. Seen is a position that this node has applied.
 func (l *Lease) Roster(ctx context.Context, seen domain.Position) ([]Node, error) {
-	nodes, err := l.log.Nodes(ctx)
+	nodes, err := l.company(ctx, seen)
 	if err != nil {
 		return nil, err
 	}
-	listed, lapsed := false, false
-	for _, node := range nodes {
-		if node.head < seen {
-			return nil, fmt.Errorf("%w: the log ends at %d, but this node has seen %d", ErrRewound, node.head, seen)
-		}
-		listed, lapsed = listed || node.Epoch == l.Epoch, lapsed || node.Lapsed
-	}
-	if !listed {
-		return nil, ErrDeposed
-	}
-	if !lapsed || !l.Valid() || time.Since(l.renewal.Load().regained) < outageGrace {
+	// A lease that has ended only because the database's clock has just jumped is about to be renewed.
+	lapsed := func(n Node) bool { return n.Lapsed && domain.At(n.LeaseUntil) < l.Now().Add(leaseMargin) }
+	if !slices.ContainsFunc(nodes, lapsed) || !l.Valid() || time.Since(l.renewal.Load().regained) < outageGrace {
 		return nodes, nil
 	}
 	if err := l.log.expel(ctx, `lease_until <= now() AND epoch <> $1`, l.Epoch); err != nil {
 		return nil, err
 	}
-	return l.log.Nodes(ctx)
+	return l.company(ctx, seen)
+}
+
+// company lists the nodes, and fails unless this one is among them.
+func (l *Lease) company(ctx context.Context, seen domain.Position) ([]Node, error) {
+	nodes, err := l.log.Nodes(ctx)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(nodes) > 0 && nodes[0].head < seen:
+		return nil, fmt.Errorf("%w: the log ends at %d, but this node has seen %d", ErrRewound, nodes[0].head, seen)
+	case !slices.ContainsFunc(nodes, func(n Node) bool { return n.Epoch == l.Epoch }):
+		return nil, ErrDeposed
+	}
+	return nodes, nil
 }
 
 // expel ends the leases of the nodes that meet a condition. It needs no lock on the log: an

@@ -141,12 +141,19 @@ func (e *Engine) actOnEnded(ctx context.Context, order Order, by domain.Actor) e
 }
 
 func (e *Engine) actOnPinned(ctx context.Context, order Order, by domain.Actor) error {
+	moves := e.peers.moves.Load()
 	history, err := e.History(ctx, order.Number)
 	if err != nil {
 		return err
 	}
 	key := domain.KeyOf(&history.Events[0])
-	a, err := e.askOfGroup(ctx, key, func(done core.Done) { e.core.ActOnEnded(key, history.Message, order.Action, by, done) })
+	a, err := e.askOfGroup(ctx, key, func(done core.Done) {
+		if e.peers.moves.Load() != moves { // the group's last node may have cancelled or erased the message since it was read
+			done(core.ElsewhereError{})
+			return
+		}
+		e.core.ActOnEnded(key, history.Message, order.Action, by, done)
+	})
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"millrace/domain"
 	"millrace/handlers/backends"
 	"millrace/handlers/engine/core"
@@ -19,14 +21,39 @@ type backend struct {
 	config       *config.Backend
 	client       backends.Client
 	destinations sync.Map // *config.Call to core.Destination
+	// pace spreads out the calls that the core let go in turn, but that then all waited for the database. Nil without a rate.
+	pace *rate.Limiter
 }
+
+// paceSlack is how much of a rate may go at once, so that ordinary delays of workers add no wait.
+const paceSlack = 100 * time.Millisecond
 
 func newBackend(settings *config.Backend) (*backend, error) {
 	client, err := backends.Open(settings)
 	if err != nil {
 		return nil, fmt.Errorf("backend %s: %w", settings.Name, err)
 	}
-	return &backend{config: settings, client: client}, nil
+	b := &backend{config: settings, client: client}
+	if interval := backendSettings(settings).Interval; interval > 0 {
+		b.pace = rate.NewLimiter(rate.Every(interval), 1+int(paceSlack/interval))
+	}
+	return b, nil
+}
+
+// awaitTurn returns once a call to a backend is within its rate, and the lease is valid.
+func (e *Engine) awaitTurn(ctx context.Context, name string) error {
+	for {
+		if err := e.lease.Await(ctx); err != nil {
+			return err
+		}
+		pace := e.inForce.Load().backends[name].pace
+		if pace == nil {
+			return nil
+		}
+		if err := pace.Wait(ctx); err != nil || e.lease.Valid() {
+			return err
+		}
+	}
 }
 
 func (b *backend) destination(flow *config.Flow, call *config.Call, step string) core.Destination {

@@ -118,11 +118,17 @@ func (e *Engine) doAt(ctx context.Context, holder domain.Epoch, r errand) []erro
 	return outcomes
 }
 
-// runErrands begins what other nodes have asked of this one.
-func (e *Engine) runErrands(ctx context.Context) error {
+// runErrands begins what other nodes have asked of this one. One that has handed over its
+// last shard begins nothing, since it may be gone before it can answer.
+func (e *Engine) runErrands(ctx context.Context, holds bool) error {
+	if !holds && e.peers.stopping.Load() {
+		return e.lease.DeclineErrands(ctx)
+	}
 	errands, err := e.lease.TakeErrands(ctx)
 	for _, asked := range errands {
+		e.peers.errands.Add(1)
 		go func() {
+			defer e.peers.errands.Add(-1)
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), handoverPatience)
 			defer cancel()
 			if err := e.runErrand(ctx, asked); err != nil {

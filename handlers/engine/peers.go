@@ -26,7 +26,9 @@ type peers struct {
 	others          atomic.Bool // the hub has other nodes
 	heirs           atomic.Bool // some of them could take this one's shards
 	began, stopping atomic.Bool
-	left            chan struct{} // closed once a stopping node holds nothing
+	errands         atomic.Int32  // begun, and not yet answered
+	moves           atomic.Int64  // counts the events that have moved shards
+	left            chan struct{} // closed once a stopping node holds nothing and owes no answer
 
 	sync.Mutex // held through a look; guards what follows
 	claims     map[string]claim
@@ -140,7 +142,7 @@ func (e *Engine) confer(ctx context.Context) error {
 		return nil
 	}
 	if self.Errands {
-		if err := e.runErrands(ctx); err != nil {
+		if err := e.runErrands(ctx, len(holders[e.lease.Epoch]) > 0); err != nil {
 			return err
 		}
 	}
@@ -212,7 +214,7 @@ func (e *Engine) balance(ctx context.Context, candidates, gone []domain.Epoch) e
 	switch held := e.Holders()[e.lease.Epoch]; {
 	case place >= 0 && slices.Contains(held, domain.ControlShard):
 		e.beginTerm()
-	case len(held) == 0 && e.peers.stopping.Load():
+	case len(held) == 0 && e.peers.stopping.Load() && e.peers.errands.Load() == 0:
 		select {
 		case <-e.peers.left:
 		default:
@@ -266,6 +268,7 @@ func (e *Engine) endTerm() {
 // noteShards runs under the lock, after each event that moves shards. The last holder of the control
 // shard goes on writing the projections until another takes it, so that a lone node leaves them complete.
 func (e *Engine) noteShards() {
+	e.peers.moves.Add(1)
 	if holder := e.fold.State.Control.Holder(domain.ControlShard); holder != 0 {
 		e.led = holder == e.lease.Epoch
 	}

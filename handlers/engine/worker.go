@@ -55,7 +55,7 @@ func (e *Engine) do(job *core.Job) []*core.Job {
 	now := e.lease.Now()
 	for _, result := range t.results {
 		if result = cmp.Or(result, t.whole); result != nil {
-			result.Started, result.Took = started, now.Sub(started)
+			result.Started, result.Took = started, max(now.Sub(started), 0) // the database's clock may have been put back
 		}
 	}
 	return e.advance(func() {
@@ -213,7 +213,7 @@ func (t *task) sendBatch(ctx context.Context, items []byte, judges []steps.Judge
 // send makes the job's call, once it is announced if it must be, and only under a valid lease.
 func (t *task) send(ctx context.Context, request *backends.Request) (got backends.Result, settings *config.Backend, called bool) {
 	lead := t.job.Lead()
-	if (lead.Announced() && !t.announce()) || t.lease.Await(ctx) != nil {
+	if (lead.Announced() && !t.announce()) || t.awaitTurn(ctx, lead.Backend()) != nil {
 		return got, nil, false
 	}
 	call, inForce := steps.CallOf(t.flow, lead.Target), t.inForce.Load()
