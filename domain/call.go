@@ -12,6 +12,8 @@ type Call struct {
 	Unknown  bool
 	Probe    bool
 	Deadline Time // never for a compensation
+	// LookedUp is what the request has just found in lookups. Its worker sets it, to be recorded before the call.
+	LookedUp []byte
 }
 
 // Target is a step of a plan, or one chunk of it, forwards or backwards.
@@ -45,7 +47,7 @@ func (c *Call) Key() string {
 func (c *Call) Once() bool { return !c.Undo && c.Step().Once }
 
 // Announced reports whether [StepStarted] must be committed before the call is made.
-func (c *Call) Announced() bool { return c.Probe || c.Once() }
+func (c *Call) Announced() bool { return c.Probe || c.Once() || c.LookedUp != nil }
 
 // UndoesDoubt reports whether the call compensates a step that may still be on its way to the backend.
 func (c *Call) UndoesDoubt() bool {

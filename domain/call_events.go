@@ -48,11 +48,12 @@ type Setback struct {
 }
 
 // StepStarted precedes a call whose having been made must survive a crash: one
-// that may not be repeated, or a probe.
+// that may not be repeated, a probe, or one whose request has used lookups.
 type StepStarted struct {
 	StepRef
-	Undo  bool `json:"undo,omitempty"`
-	Probe bool `json:"probe,omitempty"`
+	Undo    bool `json:"undo,omitempty"`
+	Probe   bool `json:"probe,omitempty"`
+	Lookups bool `json:"lookups,omitempty"` // the body holds the values found
 }
 
 // StepSucceeded records a step's reply.

@@ -107,6 +107,7 @@ func (s *State) applyControl(e *Event) bool {
 		c.suspendSource(e, data)
 	case *SourceResumed:
 		c.setSource(data.Source, Source{Since: e.Time})
+	case *LookupsRefreshed: // each node has its own cache, which starts empty
 	case *BackendConfirmed:
 		c.Confirmed[data.Address] = true
 	default:

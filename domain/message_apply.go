@@ -43,7 +43,7 @@ func Replay(history []Event, before func(*Message, *Event)) (*Message, error) {
 func (m *Message) Apply(e *Event) {
 	switch data := e.Data.(type) {
 	case *StepStarted:
-		m.progress().TryOf(data.target(data.Undo)).Started = true
+		m.stepStarted(e, data)
 	case *StepSkipped:
 		m.step(data.Index).Status = Skipped
 		m.moveOn(e)

@@ -46,13 +46,16 @@ type Effect struct {
 	Stuck   *Entry     `json:"stuck,omitempty"` // its compensation failed for good
 	// MaybeUndone means that a compensation which failed for good may have taken effect all the same.
 	MaybeUndone bool `json:"maybe_undone,omitempty"`
+	// See [Progress.LookedUpAt].
+	LookedUp     Position `json:"looked_up,omitempty"`
+	UndoLookedUp Position `json:"undo_looked_up,omitempty"`
 }
 
 // unstick lets a compensation that failed for good be made afresh, under a new key.
 func (e *Effect) unstick() {
 	if e.Stuck != nil {
 		e.Stuck = nil
-		e.UndoRun++
+		e.rekeyUndo()
 	}
 }
 

@@ -135,7 +135,7 @@ func (m *Message) undoAgain(version Position) {
 	for i := range m.Progress.Steps {
 		for _, effect := range m.Progress.Steps[i].Effects() {
 			if (effect.Stuck != nil && !effect.Stuck.Unknown) || (effect.MaybeUndone && version != m.Version) {
-				effect.UndoRun++
+				effect.rekeyUndo()
 			}
 			effect.Stuck = nil
 		}

@@ -33,7 +33,9 @@ func (d *draft) emit(data Data) *Event {
 // DecideStart announces a call; see [Call.Announced].
 func DecideStart(call *Call) Event {
 	m := call.Message
-	return m.group.event(m.Number, &StepStarted{StepRef: call.Plan.ref(call.Target), Undo: call.Undo, Probe: call.Probe})
+	e := m.group.event(m.Number, &StepStarted{StepRef: call.Plan.ref(call.Target), Undo: call.Undo, Probe: call.Probe, Lookups: call.LookedUp != nil})
+	e.Body = call.LookedUp
+	return e
 }
 
 // Outcome is a call that has come back, and been judged.

@@ -66,6 +66,7 @@ type tryFlags struct {
 	config    configFlags
 	documents documentFlags
 	replies   []string
+	lookups   map[string]string
 	printer   trial.Printer
 }
 
@@ -77,6 +78,7 @@ func tryCommand() *cobra.Command {
 	flags.config.register(cmd.Flags())
 	flags.documents.register(cmd)
 	cmd.Flags().StringArrayVar(&flags.replies, "reply", nil, "a step's reply, for later steps to read, as `STEP=FILE`; may be repeated")
+	cmd.Flags().StringToStringVar(&flags.lookups, "lookup", nil, "rows that stand in for a lookup's query, as `NAME=FILE`; may be repeated")
 	cmd.Flags().IntVar(&flags.printer.Limit, "limit", 10, "show this `many` messages; all are tried")
 	cmd.Flags().BoolVar(&flags.printer.JSON, "json", false, "print JSON, one message a line")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return flags.run(cmd, args[0], args[1]) }
@@ -106,6 +108,10 @@ func (f *tryFlags) run(cmd *cobra.Command, name, file string) error {
 	if flow == nil {
 		return fmt.Errorf("there is no flow %q; the configuration has: %s", name, strings.Join(slices.Sorted(maps.Keys(cfg.Flows)), ", "))
 	}
+	lookups, err := trial.ReadLookups(cfg.Lookups, f.lookups)
+	if err != nil {
+		return err
+	}
 	input, err := sender.FileInput(cmd.Context(), file, f.documents.contentType, cmd.InOrStdin())
 	if err != nil {
 		return err
@@ -113,7 +119,7 @@ func (f *tryFlags) run(cmd *cobra.Command, name, file string) error {
 	body, err := input.Whole()
 	if err == nil {
 		f.printer.Out, f.printer.Err = cmd.OutOrStdout(), cmd.ErrOrStderr()
-		err = f.printer.Print(trial.Run(flow, intake.Request{ContentType: input.ContentType, Body: body, Header: header}, replies))
+		err = f.printer.Print(trial.Run(flow, intake.Request{ContentType: input.ContentType, Body: body, Header: header}, replies, lookups))
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", input.Name, err)

@@ -38,7 +38,7 @@ func doctorCommand() *cobra.Command {
 				return []doctor.Finding{checkBackend(ctx, cfg.Backends[name])}
 			})
 		}
-		findings := doctor.Examine(cmd.Context(), append(checks, sourceChecks(cfg)...))
+		findings := doctor.Examine(cmd.Context(), slices.Concat(checks, lookupChecks(cfg), sourceChecks(cfg)))
 		if *asJSON {
 			for _, finding := range findings {
 				show.Value(cmd.OutOrStdout(), finding)

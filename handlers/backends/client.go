@@ -32,12 +32,13 @@ type driver interface {
 
 // drivers make a kind's driver, without connecting.
 var drivers = map[config.BackendKind]func(*config.Backend, peer) (driver, error){
-	config.KindMail:   newMailer,
-	config.KindSQL:    newDatabase,
-	config.KindKafka:  newKafka,
-	config.KindNATS:   newNATS,
-	config.KindFolder: newDrop,
-	config.KindSFTP:   newDrop,
+	config.KindLookups: newItself,
+	config.KindMail:    newMailer,
+	config.KindSQL:     newDatabase,
+	config.KindKafka:   newKafka,
+	config.KindNATS:    newNATS,
+	config.KindFolder:  newDrop,
+	config.KindSFTP:    newDrop,
 }
 
 // Open prepares calls to a backend. It does not connect.

@@ -58,7 +58,7 @@ func (s *bodyStore) remember(events []domain.Event) {
 	defer s.mu.Unlock()
 	for i := range events {
 		switch e := &events[i]; e.Data.(type) {
-		case *domain.MessageAccepted, *domain.MessageRetried, *domain.StepSucceeded:
+		case *domain.MessageAccepted, *domain.MessageRetried, *domain.StepStarted, *domain.StepSucceeded:
 			if len(e.Body) > 0 { // a copy, or one small message would pin its whole request
 				s.keep(e.Message, e.Position, bytes.Clone(e.Body))
 			}

@@ -15,6 +15,7 @@ import (
 
 	"millrace/domain"
 	"millrace/handlers/engine/core"
+	"millrace/handlers/lookups"
 	"millrace/handlers/steps"
 	"millrace/outbox"
 	"millrace/projections"
@@ -36,6 +37,8 @@ type Engine struct {
 	bodies   *bodyStore
 	flows    steps.Flows
 	scopes   steps.Scopes
+
+	valueMaps lookups.Cache
 
 	// Guarded by the fold's lock.
 	core     *core.Core
@@ -177,6 +180,8 @@ func (e *Engine) noteControl(event *domain.Event) {
 	switch data := event.Data.(type) {
 	case *domain.ConfigApplied:
 		e.followConfig(data)
+	case *domain.LookupsRefreshed:
+		e.valueMaps.Refresh(data)
 	case *domain.ShardsTaken, *domain.ShardsReleased:
 		e.noteShards()
 	}

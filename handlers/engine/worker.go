@@ -8,6 +8,7 @@ import (
 	"millrace/domain"
 	"millrace/handlers/backends"
 	"millrace/handlers/engine/core"
+	"millrace/handlers/lookups"
 	"millrace/handlers/steps"
 	"millrace/internal/config"
 )
@@ -21,6 +22,7 @@ type task struct {
 	results []*domain.Result // by item; nil until known
 	whole   *domain.Result   // of a batch's call, if that failed as a whole
 	to      core.Destination
+	away    *lookups.AwayError // a lookup that the job needs and cannot have
 }
 
 // work does a job, and then any that its return frees for the same backend:
@@ -60,6 +62,8 @@ func (e *Engine) do(job *core.Job) []*core.Job {
 	}
 	return e.advance(func() {
 		switch {
+		case t.away != nil:
+			e.core.Postponed(job, t.away.Error(), now.Add(lookups.RetryPause), now)
 		case t.whole != nil:
 			e.core.Refused(job, t.whole, t.results, t.to, now)
 		case t.results[0] == nil:
@@ -83,7 +87,7 @@ func (t *task) perform(ctx context.Context) {
 	}
 	switch {
 	case t.job.Prepare:
-		t.results[0] = t.prepare(lead)
+		t.results[0] = t.prepare(ctx, lead)
 	case lead.Step().Batch.Size > 0 && !lead.Undo:
 		t.callBatch(ctx)
 	default:
@@ -105,11 +109,12 @@ func (t *task) scope(item *core.Item) (*steps.Scope, *steps.ExpressionError) {
 }
 
 // prepare evaluates a step's condition, chooses its backend and cuts it into chunks. It gives no result if the step just needs its call.
-func (t *task) prepare(item *core.Item) *domain.Result {
+func (t *task) prepare(ctx context.Context, item *core.Item) *domain.Result {
 	step := &t.flow.Steps[item.Index]
 	scope, failure := t.scope(item)
 	wanted, chunks := false, 0
 	if failure == nil {
+		t.useLookups(ctx, item, scope)
 		wanted, failure = steps.Wanted(step, scope.Env)
 	}
 	chosen := ""
@@ -132,28 +137,43 @@ func (t *task) prepare(item *core.Item) *domain.Result {
 	}
 }
 
-// request evaluates an item's expressions.
-func (t *task) request(item *core.Item) (*backends.Request, *steps.Scope, *steps.ExpressionError) {
+// request evaluates an item's expressions. It gives a result instead if there is no call to make.
+func (t *task) request(ctx context.Context, item *core.Item) (*backends.Request, *steps.Scope, *domain.Result) {
 	scope, failure := t.scope(item)
 	if failure != nil {
-		return nil, nil, failure
+		return nil, nil, steps.Failed(&item.Call, failure)
+	}
+	recorder := t.useLookups(ctx, item, scope)
+	if recorder != nil {
+		if result := t.stillWanted(item, scope); result != nil {
+			return nil, nil, result
+		}
 	}
 	request, failure := steps.Request(steps.CallOf(t.flow, item.Target), scope)
-	return request, scope, failure
+	if failure != nil {
+		return nil, nil, steps.Failed(&item.Call, failure)
+	}
+	if recorder != nil {
+		item.LookedUp = recorder.Record()
+	}
+	return request, scope, nil
 }
 
 func (t *task) callOne(ctx context.Context, item *core.Item) *domain.Result {
-	request, scope, failure := t.request(item)
-	if failure != nil {
-		return steps.Failed(&item.Call, failure)
+	request, scope, result := t.request(ctx, item)
+	if result != nil {
+		return result
 	}
 	if request.Key, request.Once, request.Unknown = scope.Env.Key, item.Once(), item.Unknown; item.Undo {
 		request.Key, request.Undoes = item.Key(), scope.Env.Key
-		request.Doubted = item.UndoesDoubt() && item.Step().Backend == item.Step().UndoBackend
+		request.Doubted = item.UndoesDoubt() && item.Backend() == item.Message.BackendOf(item.Plan, domain.Target{Index: item.Index})
 	}
 	got, backend, called := t.send(ctx, request)
 	if !called {
 		return notCalled()
+	}
+	if request.Fields != nil {
+		t.refreshLookups(request, got)
 	}
 	return steps.Judge{Call: &item.Call, Flow: t.flow, Backend: backend, Scope: scope}.Result(got)
 }
@@ -164,17 +184,18 @@ func (t *task) callBatch(ctx context.Context) {
 		judges []steps.Judge
 	)
 	for i, item := range t.job.Items {
-		request, scope, failure := t.request(item)
-		if failure == nil {
-			items, failure = steps.BatchItem(items, scope.Env.Key, request, scope)
+		request, scope, result := t.request(ctx, item)
+		if t.results[i] = result; result != nil {
+			continue
 		}
-		if failure != nil {
-			t.results[i] = steps.Failed(&item.Call, failure)
+		var failure *steps.ExpressionError
+		if items, failure = steps.BatchItem(items, scope.Env.Key, request, scope); failure != nil {
+			t.results[i], item.LookedUp = steps.Failed(&item.Call, failure), nil
 			continue
 		}
 		judges = append(judges, steps.Judge{Call: &item.Call, Flow: t.flow, Scope: scope})
 	}
-	if len(judges) == 0 {
+	if len(judges) == 0 || t.away != nil {
 		return
 	}
 	each, whole := t.sendBatch(ctx, items, judges)
@@ -213,7 +234,7 @@ func (t *task) sendBatch(ctx context.Context, items []byte, judges []steps.Judge
 // send makes the job's call, once it is announced if it must be, and only under a valid lease.
 func (t *task) send(ctx context.Context, request *backends.Request) (got backends.Result, settings *config.Backend, called bool) {
 	lead := t.job.Lead()
-	if (lead.Announced() && !t.announce()) || t.awaitTurn(ctx, lead.Backend()) != nil {
+	if (t.job.Announced() && !t.announce()) || t.awaitTurn(ctx, lead.Backend()) != nil {
 		return got, nil, false
 	}
 	call, inForce := steps.CallOf(t.flow, lead.Target), t.inForce.Load()

@@ -118,6 +118,10 @@ func (t *teller) add(m *domain.Message, e *domain.Event) {
 			shown.Reply = new(ContentOf(data.ContentType, body))
 		}
 	case *domain.StepStarted:
+		if data.Lookups { // its own body is a part of the request
+			m = m.Clone()
+			m.Apply(e)
+		}
 		shown.Request = t.request(m, domain.Target{Index: data.Index, Chunk: data.Chunk, Undo: data.Undo})
 		t.remember(stepCall{data.StepRef, data.Undo}, shown)
 	}

@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"cmp"
 	"sync"
 
 	"millrace/domain"
@@ -45,9 +46,12 @@ func visible(m *domain.Message, target domain.Target, see func(index int, step d
 	}
 }
 
-// Needs appends the bodies that a target's expressions can see: the document, then replies.
+// Needs appends the bodies that a target's expressions can see: the document, values from lookups, then replies.
 func Needs(needs []domain.Position, m *domain.Message, target domain.Target) []domain.Position {
 	needs = append(needs, m.Document().Position)
+	if effect := m.Progress.Effect(target); effect.LookedUp|effect.UndoLookedUp != 0 {
+		needs = append(needs, cmp.Or(m.Progress.LookedUpAt(target), effect.LookedUp))
+	}
 	visible(m, target, func(_ int, step domain.Step) {
 		for _, effect := range step.Effects() {
 			if effect.Reply.Position != 0 {
@@ -66,6 +70,9 @@ func EnvOf(flow *config.Flow, group string, m *domain.Message, target domain.Tar
 	env := &expr.Env{Message: stored(m.Document()), ID: m.ID, Group: group, Number: int64(m.Number), AcceptedAt: m.AcceptedAt.UTC()}
 	if m.Envelope != nil {
 		env.Headers = m.Headers
+	}
+	if flow.UsesLookups && m.Progress.LookedUpAt(target) != 0 {
+		env.Lookups = &recorded{body: bodies[m.Progress.LookedUpAt(target)]}
 	}
 	visible(m, target, func(i int, step domain.Step) {
 		if step.Split == nil && step.Reply.Position == 0 {

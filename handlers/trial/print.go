@@ -68,6 +68,8 @@ func (p Printer) message(place int, m Message) {
 			terminal.Say(p.Out, "    skipped: %s", call.Skipped)
 		case call.Needs != "":
 			terminal.Say(p.Out, "    needs the reply of step %[1]s: give one with --reply %[1]s=FILE", call.Needs)
+		case call.NeedsLookup != "":
+			terminal.Say(p.Out, "    needs lookup %[1]s: give its rows with --lookup %[1]s=FILE", call.NeedsLookup)
 		case call.Error != "":
 			terminal.Say(p.Out, "    FAILS: %s", call.Error)
 		}

@@ -43,7 +43,9 @@ type Call struct {
 	Skipped string `json:"skipped,omitempty"`
 	// Needs names a step whose reply was not given.
 	Needs string `json:"needs,omitempty"`
-	Error string `json:"error,omitempty"`
+	// NeedsLookup names a lookup that comes from a query.
+	NeedsLookup string `json:"needs_lookup,omitempty"`
+	Error       string `json:"error,omitempty"`
 }
 
 // Failed reports whether the message would end in the inbox.
@@ -55,7 +57,7 @@ func (m Message) Failed() bool {
 type Replies map[string][]byte
 
 // Run tries every message of a request. It ends at the first that the hub would refuse.
-func Run(flow *config.Flow, request intake.Request, replies Replies) iter.Seq2[Message, error] {
+func Run(flow *config.Flow, request intake.Request, replies Replies, lookups Lookups) iter.Seq2[Message, error] {
 	return func(yield func(Message, error) bool) {
 		if err := replies.check(flow); err != nil {
 			yield(Message{}, err)
@@ -68,7 +70,7 @@ func Run(flow *config.Flow, request intake.Request, replies Replies) iter.Seq2[M
 				return
 			}
 			number++
-			if !yield(try(flow, event, number, replies), nil) {
+			if !yield(try(flow, event, number, replies, lookups), nil) {
 				return
 			}
 		}
@@ -96,11 +98,11 @@ type run struct {
 	calls   []Call
 }
 
-func try(flow *config.Flow, event domain.Event, number int64, replies Replies) Message {
+func try(flow *config.Flow, event domain.Event, number int64, replies Replies, lookups Lookups) Message {
 	arrival := event.Data.(*domain.MessageAccepted).Arrival
 	r := run{flow: flow, replies: replies, seed: arrival.Seed, env: expr.Env{
 		Message: document.Stored((&domain.Message{Arrival: arrival}).Document().Type, event.Body, flow.Arrays),
-		ID:      event.ID, Group: event.Group, Number: number, AcceptedAt: time.Now(), Steps: map[string]*document.Document{},
+		ID:      event.ID, Group: event.Group, Number: number, AcceptedAt: time.Now(), Steps: map[string]*document.Document{}, Lookups: lookups,
 	}}
 	if arrival.Envelope != nil {
 		r.env.Headers = arrival.Headers
@@ -128,6 +130,8 @@ func (r *run) add(call Call, failure *steps.ExpressionError) {
 	if failure != nil {
 		if missing, ok := errors.AsType[*missingReply](failure); ok {
 			call.Needs = missing.step
+		} else if missing, ok := errors.AsType[*missingLookup](failure); ok {
+			call.NeedsLookup = missing.name
 		} else {
 			call.Error = failure.Error()
 		}

@@ -31,6 +31,7 @@ func checkFlow(f field, flow *Flow, config *Config) {
 		c.checkStep(step, i)
 	}
 	c.checkExpression(f.get("result"), flow.Result, len(c.steps))
+	f.get("result").refuseLookups(flow.Result)
 	c.checkReturn()
 	c.checkDeadline()
 	c.checkKeptHeaders()
@@ -72,6 +73,8 @@ func (c flowCheck) checkCall(f field, call *Call, finished int) {
 	c.checkExpression(f.get("body"), call.Body, finished)
 	c.checkExpression(f.get("ok_if"), call.OkIf, finished)
 	c.checkExpression(f.get("classify"), call.Classify, finished)
+	f.get("ok_if").refuseLookups(call.OkIf)
+	f.get("classify").refuseLookups(call.Classify)
 	for _, header := range f.get("headers").pairs() {
 		header.key = http.CanonicalHeaderKey(header.key)
 		header.refuseHubHeader()

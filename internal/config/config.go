@@ -12,6 +12,7 @@ type Config struct {
 	Tokens   map[string]Token
 
 	Signatures    map[string]Signature // by flow
+	Lookups       map[string]*Lookup
 	Subscriptions map[string]Subscription
 	Notify        map[string]Notify
 	RTIL          map[string]Invocation // by invocationType

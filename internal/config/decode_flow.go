@@ -17,6 +17,7 @@ import (
 func decodeFlow(f field) *Flow {
 	f.section("split", "id", "group", "order", "max_groups", "capacity", "deadline", "on_failure", "pool", "result",
 		"arrays", "keep_headers", "csv", "steps")
+	lookupsBefore := f.lookupsRead
 	flow := &Flow{
 		Name:      f.key,
 		Split:     f.get("split").expression(expr.Intake),
@@ -40,6 +41,7 @@ func decodeFlow(f field) *Flow {
 		f.get("steps").failOnce("a flow needs at least one step", "add one, like steps: [{name: deliver, backend: erp}]")
 	}
 	flow.CSV = decodeCSV(f.get("csv"), flow)
+	flow.UsesLookups = f.lookupsRead > lookupsBefore
 	return flow
 }
 
@@ -138,6 +140,7 @@ func (f field) expressionWithFix(scope expr.Scope, fix string) *expr.Expr {
 		f.fail(err.Error(), fix)
 		return nil
 	}
+	f.noteLookups(compiled.Lookups())
 	return compiled
 }
 
@@ -161,5 +164,6 @@ func (f field) template() *expr.Template {
 		f.fail(err.Error(), seeExpressions)
 		return nil
 	}
+	f.noteLookups(compiled.Lookups())
 	return compiled
 }

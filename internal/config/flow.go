@@ -26,6 +26,7 @@ type Flow struct {
 	KeepHeaders []string // as written in the configuration
 	CSV         document.CSV
 	Steps       []Step
+	UsesLookups bool
 }
 
 // Order says how a group's messages are put in order. Fields that do not apply to the mode are zero. A flow in

@@ -51,6 +51,7 @@ func backendKinds() []backendKind {
 		natsKind(),
 		folderKind(),
 		sftpKind(),
+		lookupsKind(),
 	}
 }
 

@@ -31,6 +31,7 @@ func sqlKind() backendKind {
 				missing: "add one, like statement: SELECT * FROM orders WHERE nr = @nr",
 			},
 			{name: "params", form: FormBody, about: "The statement's parameters, by name."},
+			{name: "refresh", form: FormText, words: []string{"none", "all", "changed"}, about: "The lookups to read again afterwards; changed means those on the tables that it wrote. Default: none."},
 		},
 		checkCall: checkStatement,
 	}

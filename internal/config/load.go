@@ -11,11 +11,13 @@ import (
 
 // decoder gathers mistakes while nodes become a Config.
 type decoder struct {
-	lookupEnv func(string) (string, bool)
-	mistakes  Mistakes
-	faulty    map[string]bool     // keys that have a mistake already, so that one slip is reported once
-	concealed map[string]bool     // keys whose value is in part a secret from a file or variable
-	backends  map[string]*Backend // those read so far; nil for a flow from the log
+	lookupEnv   func(string) (string, bool)
+	mistakes    Mistakes
+	faulty      map[string]bool     // keys that have a mistake already, so that one slip is reported once
+	concealed   map[string]bool     // keys whose value is in part a secret from a file or variable
+	backends    map[string]*Backend // those read so far; nil for a flow from the log
+	lookups     map[string]*Lookup
+	lookupsRead int // by the expressions read so far
 }
 
 func newDecoder(lookupEnv func(string) (string, bool)) *decoder {
@@ -91,7 +93,7 @@ func withoutPath(err error) string {
 const defaultWorkers = 64
 
 func (d *decoder) config(root field) *Config {
-	top := root.section("pools", "backends", "flows", "tokens", "signatures", "subscriptions", "sources", "notify", "rtil")
+	top := root.section("pools", "backends", "lookups", "flows", "tokens", "signatures", "subscriptions", "sources", "notify", "rtil")
 	c := &Config{
 		Pools:     map[string]Pool{DefaultPool: {Workers: defaultWorkers}},
 		Backends:  map[string]*Backend{},
@@ -106,6 +108,8 @@ func (d *decoder) config(root field) *Config {
 	for _, f := range top.get("backends").named() {
 		c.Backends[f.key], c.sources[f.key] = decodeBackend(f), f
 	}
+	c.Lookups = decodeLookups(top.get("lookups"), c.Backends)
+	d.lookups = c.Lookups
 	flows := top.get("flows")
 	flows.recorded = true
 	for _, f := range flows.named() {

@@ -39,6 +39,7 @@ func (c *Config) Public() []byte {
 	whole.putIf(len(c.Notify) > 0, "notify", c.conceal("notify", describeNotify(c.Notify)))
 	whole.putIf(len(c.RTIL) > 0, "rtil", c.conceal("rtil", describeRTIL(c.RTIL)))
 	whole.putIf(len(c.Signatures) > 0, "signatures", describeSignatures(c.Signatures))
+	whole.putIf(len(c.Lookups) > 0, "lookups", c.conceal("lookups", describeLookups(c.Lookups)))
 	return whole.encode()
 }
 

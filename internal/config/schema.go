@@ -8,6 +8,7 @@ func topKeys() keys {
 			sectionSchema("A pool.", keys{"workers": outsideFlows.count("How many calls it makes at once. Default: 64.")})),
 		"backends":      namedSchema("The outside systems that steps call.", sectionSchema("A backend.", backendKeys(outsideFlows))),
 		"flows":         namedSchema("What happens to messages of each kind. Flows are recorded in the log, so they cannot hold ${...}.", sectionSchema("A flow.", flowKeys(values{}))),
+		"lookups":       lookupsSchema(),
 		"tokens":        namedSchema("Who may use the hub. Without tokens it listens only on loopback.", sectionSchema("A token.", tokenKeys(outsideFlows))),
 		"sources":       namedSchema("Places from which the hub fetches messages.", sectionSchema("A source.", sourceKeys(outsideFlows))),
 		"notify":        notifySchema(outsideFlows),

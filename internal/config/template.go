@@ -18,6 +18,8 @@ func (f field) xmlTemplate() *expr.XML {
 			f.at.line += fault.Line
 		}
 		f.fail(err.Error(), "correct the template; see docs/expressions.md")
+	} else if err == nil {
+		f.noteLookups(compiled.Program().Lookups())
 	}
 	return compiled
 }

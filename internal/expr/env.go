@@ -50,6 +50,7 @@ type Env struct {
 	Number         int64
 	AcceptedAt     time.Time
 	Headers        map[string]string
+	Lookups        Lookups
 }
 
 // Reply returns {status, body}, the input of a step's classify expression.

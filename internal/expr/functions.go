@@ -50,6 +50,8 @@ var natives = map[signature]native{
 	{"test", 2}: regular(testText), {"_matches", 2}: regular(matchObjects), {"_captures", 2}: regular(namedCaptures),
 	{"_between", 2}: regular(textBetween), {"_interleave", 1}: interleave,
 
+	lookupFunction: lookUp,
+
 	{"_keeping", 0}: chargeFixed(2 * elementBytes), {"_recursing", 0}: chargeFixed(frameBytes),
 	{"_copying", 0}: chargeCopies(1), {"_iterating", 0}: chargeCopies(2), {"_expanding", 0}: chargeCopies(elementBytes),
 	{"_walking", 0}: chargeWhole(0), {"_printing", 0}: chargeWhole(2), {"_flattening", 0}: chargeWhole(elementBytes / 2),

@@ -16,6 +16,7 @@ type machine struct {
 	budget
 	code     *gojq.Code
 	patterns map[string]*regexp.Regexp
+	lookups  Lookups // of the evaluation under way
 }
 
 func newMachine(e *Expr) (*machine, error) {
@@ -64,6 +65,9 @@ func (m *machine) start(input *document.Document, env *Env, uses *usage) (gojq.I
 	if env == nil {
 		env = &Env{}
 	}
+	if len(uses.lookups) > 0 {
+		m.lookups = env.Lookups
+	}
 	root, err := m.load(input)
 	if err != nil {
 		return nil, err
@@ -81,6 +85,8 @@ func next[T any](m *machine, results gojq.Iter, convert func(*machine, value) (T
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:
+		case interruption:
+			err = cause.error
 		case limitError:
 			err = cause
 		default:

@@ -53,6 +53,9 @@ func (r *rewriter) function(f *gojq.Func) *gojq.Query {
 	if original, ok := strings.CutPrefix(f.Name, "jq::"); ok && r.inLibrary {
 		return call(original, f.Args...)
 	}
+	if name == lookupFunction {
+		r.noteLookup(f.Args[0])
+	}
 	if isOwn(name) && (r.inLibrary || !strings.HasPrefix(f.Name, "_")) {
 		return r.own(f.Name, f.Args...)
 	}

@@ -15,6 +15,7 @@ type usage struct {
 	steps     []string // read as $steps.NAME
 	allSteps  bool     // $steps is also used in some other way
 	natives   []signature
+	lookups   []string
 }
 
 // rewriter changes a syntax tree in place, so that gojq never does arithmetic, compares values

@@ -75,6 +75,10 @@ func (t *task) perform() {
 		t.finish(nil)
 		return
 	}
+	if t.job.Lead().Message.Number%3 == 0 && t.chance(0.1) {
+		t.postpone()
+		return
+	}
 	for i, item := range t.job.Items {
 		if d := t.document(item); !item.Undo && d.flawAt(item.Step().Name, item.Chunk) == unmappable {
 			t.results[i] = &domain.Result{Class: domain.ClassFail, Expression: true, Cause: "an expression failed"}
@@ -85,7 +89,7 @@ func (t *task) perform() {
 	switch {
 	case len(t.requests) == 0:
 		t.finish(nil)
-	case t.job.Lead().Announced():
+	case t.job.Announced():
 		t.core.Announce(t.job, func() { t.later(t.upTo(time.Millisecond), t.call) })
 		t.advance()
 	default:
@@ -119,10 +123,30 @@ func (t *task) request(item *core.Item, d *document) *request {
 	if item.Undo {
 		parts = append(parts, step.Runbook, string(t.log.body(progress.Effect(item.Target).Reply)))
 	}
+	if item.Message.Number%3 == 0 {
+		parts = append(parts, t.lookUp(item))
+	}
 	return &request{
 		number: item.Message.Number, part: part{step.Name, item.Chunk}, undo: item.Undo, once: item.Once(), afterUnknown: item.Unknown,
 		backend: item.Backend(), probe: item.Probe, key: item.Key(), stepKey: item.StepKey(), bytes: strings.Join(parts, " "), document: d,
 	}
+}
+
+// lookUp reads a lookup that never gives the same value twice.
+func (t *task) lookUp(item *core.Item) string {
+	if at := item.Message.Progress.LookedUpAt(item.Target); at != 0 {
+		return string(t.log.body(domain.Content{Position: at}))
+	}
+	item.LookedUp = fmt.Append(nil, t.now)
+	return string(item.LookedUp)
+}
+
+// postpone finds a lookup away, just as it is being refreshed.
+func (t *task) postpone() {
+	t.done, t.tasks = true, slices.DeleteFunc(t.tasks, func(other *task) bool { return other == t })
+	t.core.Control(domain.LookupsRefreshed{All: true}, domain.Actor{}, func(error) {})
+	t.core.Postponed(t.job, "a lookup is away", t.now.Add(t.upTo(time.Second)), t.now)
+	t.advance()
 }
 
 func (t *task) call() {

@@ -48,6 +48,8 @@ func (c *Core) obstacle(l *lane, now domain.Time) (reason domain.WaitReason, det
 		return domain.WaitPaused, fmt.Sprintf("flow %s is paused", l.flow)
 	case l.limit.full(c.sharing()):
 		return domain.WaitPool, fmt.Sprintf("flow %s is running its max_groups of %d", l.flow, l.limit.max)
+	case l.restsUntil > now:
+		return domain.WaitBackend, l.restsFor
 	case l.gate == nil:
 		return domain.WaitPool, ""
 	}

@@ -1,12 +1,16 @@
 package core
 
-import "millrace/domain"
+import (
+	"slices"
+
+	"millrace/domain"
+)
 
 // batchBytes bounds the documents that share one call.
 const batchBytes = 4 << 20
 
 // Job is one worker's task: a call for one message or, in a batch, for several.
-// The worker must bring it back through [Core.Finished], [Core.Refused] or [Core.Wanted].
+// The worker must bring it back through [Core.Finished], [Core.Refused], [Core.Wanted] or [Core.Postponed].
 type Job struct {
 	Items []*Item
 	// Prepare asks only whether the step is wanted, where it goes and how it is split, which needs no backend.
@@ -127,10 +131,26 @@ func (c *Core) release(job *Job, now domain.Time) {
 	}
 }
 
-// Announce has the [domain.StepStarted] of a job's only item committed, and then calls committed.
+// Announced reports whether any of the job's items must be announced before its call.
+func (j *Job) Announced() bool {
+	return slices.ContainsFunc(j.Items, func(item *Item) bool { return item.Announced() })
+}
+
+// Announce has a [domain.StepStarted] committed for each item that needs one, and then calls committed.
 func (c *Core) Announce(job *Job, committed func()) {
-	job.Lead().announce = committed
-	c.askDecision(job.Lead().runner)
+	left := 0
+	for _, item := range job.Items {
+		if !item.Announced() {
+			continue
+		}
+		left++
+		item.announce = func() {
+			if left--; left == 0 {
+				committed()
+			}
+		}
+		c.askDecision(item.runner)
+	}
 }
 
 // Wanted brings back a condition that holds. The step's call now waits for its backend.

@@ -23,6 +23,8 @@ type lane struct {
 	queued, busy   int
 	servedAt       uint64 // the pool's count of jobs when this lane last got one
 	probedAt       domain.Time
+	restsUntil     domain.Time // see [Core.Postponed]
+	restsFor       string
 }
 
 // seat is a runner's place in a lane.
@@ -115,12 +117,12 @@ func (l *lane) head(suspect bool) *runner {
 // admits reports whether max_groups lets a runner have a call out.
 func (c *Core) admits(l *lane, r *runner) bool { return r.out > 0 || !l.limit.full(c.sharing()) }
 
-// fillsUntil is how long a lane that is not empty waits for a fuller batch, or never.
+// fillsUntil is how long a lane that is not empty waits for a fuller batch or rests, or never.
 func (l *lane) fillsUntil() domain.Time {
 	if l.queued >= l.batch.Size || l.tried.first != nil {
-		return 0
+		return l.restsUntil
 	}
-	return l.untried.first.queuedAt.Add(l.batch.Wait)
+	return max(l.restsUntil, l.untried.first.queuedAt.Add(l.batch.Wait))
 }
 
 // bringUp moves a runner to the head of its queue.

@@ -152,6 +152,8 @@ func controlEvent(data domain.Data) string {
 		return "source " + d.Source + " resumed"
 	case *domain.BackendResumed:
 		return "backend " + d.Backend + " resumed"
+	case *domain.LookupsRefreshed:
+		return "lookups refreshed: " + either(d.All, "all", either(d.Tables != nil, "those on ", "")+strings.Join(slices.Concat(d.Lookups, d.Tables), ", "))
 	case *domain.BackendConfirmed:
 		return fmt.Sprintf("step %s has had its first success at backend %s", d.Step, d.Backend)
 	case *domain.ConfigApplied:
