@@ -22,6 +22,9 @@ CREATE INDEX events_of_message ON millrace.events (message) WHERE message <> pos
 CREATE INDEX arrivals_by_flow ON millrace.events (flow, position) WHERE message = position;
 CREATE INDEX arrivals_by_group ON millrace.events ("group", position) WHERE message = position AND "group" IS NOT NULL;
 CREATE INDEX arrivals_by_id ON millrace.events (id) WHERE message = position AND id IS NOT NULL;
+-- Every type but those of which a message that meets no trouble has one.
+CREATE INDEX unusual_events ON millrace.events (type, position) WHERE type NOT IN
+    ('step.succeeded', 'message.completed', 'message.accepted', 'message.released', 'message.parked', 'step.started', 'step.skipped');
 -- Only for senders' traces, since the hub's own ids carry the number. A search of the text spares the append a parse.
 CREATE INDEX arrivals_by_trace ON millrace.events
     ((substr(data::text, strpos(data::text, '"traceparent":"') + 18, 32)) COLLATE "C", position)

@@ -3,6 +3,8 @@ package outbox
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -11,12 +13,20 @@ import (
 )
 
 const (
-	// searchWindow bounds how much of the log one statement looks through. No index
-	// serves the filters, since each would slow every append.
+	// searchWindow bounds how much of the log one statement looks through where no index
+	// serves the filter, since that would slow every append.
 	searchWindow = 100_000
 	// bodiesAtOnce bounds the bodies that are read at once, give or take the last.
 	bodiesAtOnce = 1 << 20
 )
+
+// routineTypes are those that the index unusual_events leaves out.
+var routineTypes = []string{"step.succeeded", "message.completed", "message.accepted", "message.released", "message.parked", "step.started", "step.skipped"}
+
+func onlyUnusual(filter domain.EventFilter) bool {
+	routine := func(t domain.EventType) bool { return slices.Contains(routineTypes, string(t)) }
+	return filter.Types != nil && filter.Flow == "" && filter.Actor == "" && !slices.ContainsFunc(filter.Types, routine)
+}
 
 // Span is the events after one position, up to and including another.
 type Span struct{ After, UpTo domain.Position }
@@ -72,6 +82,10 @@ func (l *Log) Search(ctx context.Context, s Span, filter domain.EventFilter, lim
 		source, upTo = `(
 			SELECT * FROM millrace.events WHERE position = $7 UNION ALL
 			SELECT * FROM millrace.events WHERE message = $7 AND message <> position OFFSET 0) history`, s.UpTo
+	} else if onlyUnusual(filter) {
+		source, upTo = `(SELECT DISTINCT unnest($4::text[]) AS wanted) types, LATERAL (
+			SELECT * FROM millrace.events WHERE type = wanted AND type NOT IN ('`+strings.Join(routineTypes, "', '")+`')
+			AND position > $1 AND position <= $2 ORDER BY position LIMIT $3) first`, s.UpTo
 	}
 	// Planned afresh each time: the best plan depends on the filters, and on the log's size.
 	rows, _ := l.pool.Query(ctx, `

@@ -112,6 +112,13 @@ var stateOf = fmt.Sprintf(`coalesce(
 	(SELECT 'pending' FROM millrace.waiting WHERE block = e.position / %d AND flow = e.flow AND e.position = ANY (numbers)),
 	'completed')`, domain.BlockSize)
 
+// oldestIn is the condition that a message is no older than the oldest in a state other than completed.
+func oldestIn(state string) string {
+	return fmt.Sprintf(`position >= (SELECT least(
+		(SELECT min(number) FROM millrace.messages WHERE state = %[1]s), (SELECT min(block) * %[2]d FROM millrace.waiting WHERE %[1]s = 'pending')))`,
+		state, domain.BlockSize)
+}
+
 // statement starts from whichever is likely to be shortest: the log's indexes, or the messages in the state asked for.
 func (f MessageFilter) statement(c *conditions, after int64, upTo domain.Position, limit int) string {
 	const columns = `SELECT e.position, e.flow, coalesce(e."group", ''), coalesce(e.id, ''), e.time, e.data, `
@@ -128,6 +135,9 @@ func (f MessageFilter) statement(c *conditions, after int64, upTo domain.Positio
 		c.equal(`"group"`, f.Group)
 		c.equal("id", f.ID)
 		c.equal(stateOf, string(f.State))
+		if f.State != "" && f.State != domain.Completed { // a group's long history need not be walked
+			c.add(oldestIn(c.parameter(string(f.State)) + "::text"))
+		}
 		arrivals := columns + stateOf + ` FROM millrace.events e` + c.where()
 		if f.TraceID != "" {
 			return f.inTrace(c, arrivals, way+` LIMIT `+most)

@@ -13,7 +13,7 @@ import (
 )
 
 // pageTime is how long a page goes on looking for rare events.
-const pageTime = 200 * time.Millisecond
+const pageTime = 50 * time.Millisecond
 
 // Events lists the log in order, after a position. A filtered page may be short, or empty, and still have a next.
 func (s *Service) Events(ctx context.Context, after domain.Position, filter domain.EventFilter, paging projections.Paging) (wire.List[wire.Event], error) {
@@ -108,7 +108,7 @@ func (s *Scan) WithBodies(ctx context.Context, records []domain.Record) ([]domai
 	return s.service.log.WithBodies(ctx, records)
 }
 
-// Await waits a while for the log to grow, and reports whether it may have. A node that stands by cannot tell.
+// Await waits a while for the log to grow, and reports whether it may have. A node that is not running cannot tell.
 func (s *Scan) Await(ctx context.Context, patience time.Duration) bool {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()

@@ -73,5 +73,6 @@ func TestRareEventsAreFoundAcrossALongStretchWithoutAny(t *testing.T) {
 	if len(got) != 2 || got[0].Type != "flow.paused" || got[1].Type != "flow.resumed" {
 		t.Fatalf("got %+v", got)
 	}
-	wantEvents(t, "followed", follow(t, hub, "?type=flow.*").take(2), got)
+	wantEvents(t, "by flow, which no index serves", hubtest.List[wire.Event](hub, "/v1/events?flow=returns"), got)
+	wantEvents(t, "followed", follow(t, hub, "?flow=returns").take(2), got)
 }
