@@ -17,8 +17,11 @@ import (
 
 func init() { kinds["table"] = Kind{Open: openTable, Check: checkTable} }
 
-// passRows is how many rows one query lists. Each query may have to scan the table, and holds a snapshot while it is read.
-const passRows = 100_000
+// One query lists many rows, since each may have to sort all that are waiting. It is read only so long, since it holds a snapshot.
+const (
+	passRows = 1_000_000
+	passTime = time.Minute
+)
 
 // table keeps no place: a row waits until it is marked, so one that commits late is found like any other.
 type table struct {
@@ -111,6 +114,8 @@ func (t *table) read(ctx context.Context, layout *tableLayout, batches chan<- ta
 		return explainUpstream(query, err)
 	}
 	defer rows.Close()
+	over := time.NewTimer(t.timeout + passTime)
+	defer over.Stop()
 	for {
 		batch, err := t.readBatch(rows, layout)
 		if err != nil || len(batch.rows) == 0 {
@@ -120,7 +125,7 @@ func (t *table) read(ctx context.Context, layout *tableLayout, batches chan<- ta
 		select {
 		case batches <- batch:
 			watchdog.Reset(t.timeout)
-		case <-time.After(t.timeout): // the flow is full, and the sender's database must not be kept waiting for it
+		case <-over.C:
 			end(nil)
 			return nil
 		case <-ctx.Done():

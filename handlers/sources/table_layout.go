@@ -126,14 +126,16 @@ func newTableLayout(t *config.TableSource, name string, columns []column, header
 		key = "coalesce(" + columnList(keys) + "::text, '')"
 	}
 	// The address finds a row without an index. The version makes sure that nobody has changed or moved it since it was read.
-	same := "t.ctid = ANY ($1::tid[]) AND " + key + " || '@' || t.xmin = ANY ($2::text[])"
+	// Behind a subquery, the planner cannot count the addresses, and so never prefers to scan the table for each batch.
+	const addressed = " WHERE t.ctid = ANY ((SELECT $1::tid[])::tid[])"
+	same := " AND " + key + " || '@' || t.xmin = ANY ($2::text[])"
 	waiting := table
-	l.taken = "DELETE FROM " + table + " WHERE " + same
+	l.taken = "DELETE FROM " + table + addressed + same
 	l.unreadable = l.taken
 	if t.Flag != "" {
 		waiting += " WHERE t." + flag + " = 'N'"
 		// Waiting for a row that the sender holds would stop the source, and could deadlock the sender.
-		free := " WHERE t.ctid = ANY (ARRAY (SELECT t.ctid FROM " + table + " WHERE t.ctid = ANY ($1::tid[]) FOR NO KEY UPDATE SKIP LOCKED)) AND " + same
+		free := " WHERE t.ctid = ANY (ARRAY (SELECT t.ctid FROM " + table + addressed + " FOR NO KEY UPDATE SKIP LOCKED))" + same
 		l.taken, l.unreadable = "UPDATE "+table+" SET "+flag+" = 'Y'"+free, "UPDATE "+table+" SET "+flag+" = 'E'"+free
 	}
 	selected := []string{"t.ctid::text", key, "t.xmin::text", l.body(t, columns)}

@@ -21,7 +21,7 @@ type upstream struct {
 
 var errNoAnswer = &Failure{
 	Cause: "the database did not answer in time",
-	Fix:   "Look for a lock on the table, or a broken network. If the database needs longer, raise the source's timeout.",
+	Fix:   "Look for a lock on the table, or a broken network. If a large backlog takes long to sort, index the columns of its order, or raise the source's timeout.",
 }
 
 // openUpstream connects only when it is first used.

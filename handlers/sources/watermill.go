@@ -86,11 +86,13 @@ func (t *sqlTopic) followServer(ctx context.Context) error {
 }
 
 // readPage stops short of the oldest open transaction, which could still commit a message before any later one.
+// Both bounds are hidden from the planner, which would take a fresh backlog for a few rows, and sort it all for each page.
 func (t *sqlTopic) readPage(ctx context.Context) (records []Record, last topicPlace, err error) {
 	rows, err := t.pool.Query(ctx, `
-		SELECT t.transaction_id::text::bigint, t."offset", t.uuid, t.payload, t.metadata::text FROM `+t.table+` AS t
-		WHERE (t.transaction_id, t."offset") > ($1::bigint::text::xid8, $2::bigint) AND t.transaction_id < pg_snapshot_xmin(pg_current_snapshot())
-		ORDER BY t.transaction_id, t."offset" LIMIT $3`, t.after.Transaction, t.after.Offset, t.page)
+		SELECT t.transaction_id::text::bigint, t."offset", t.uuid, t.payload, t.metadata::text FROM (
+			SELECT * FROM `+t.table+` WHERE (transaction_id, "offset") > (SELECT $1::bigint::text::xid8, $2::bigint)
+			ORDER BY transaction_id, "offset" LIMIT $3
+		) AS t WHERE t.transaction_id < (SELECT pg_snapshot_xmin(pg_current_snapshot()))`, t.after.Transaction, t.after.Offset, t.page)
 	if err != nil {
 		return nil, last, err
 	}

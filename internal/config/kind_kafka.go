@@ -2,8 +2,6 @@ package config
 
 import (
 	"regexp"
-
-	"millrace/domain"
 )
 
 // KindKafka publishes to a topic.
@@ -81,7 +79,7 @@ func decodeKafkaSource(f field, s *Source) SourceSettings {
 	k := &KafkaSource{
 		Kafka:          readAsBackend(f, s, (*Backend).readKafka),
 		Consumer:       f.get("consumer").textOr("millrace-" + s.Name),
-		ContentType:    decodeContentType(f.get("content_type"), domain.JSONContent),
+		ContentType:    decodeContentType(f.get("content_type")),
 		SkipTombstones: f.get("skip_tombstones").boolean(false),
 	}
 	if k.Consumer == "" {
@@ -99,5 +97,6 @@ func (k *Kafka) describe(o object) {
 func (k *KafkaSource) describe(o object) {
 	k.Kafka.describe(o)
 	delete(o, "poll")
-	o["consumer"], o["content_type"], o["skip_tombstones"] = k.Consumer, k.ContentType, k.SkipTombstones
+	o["consumer"], o["skip_tombstones"] = k.Consumer, k.SkipTombstones
+	o.putIf(k.ContentType != "", "content_type", k.ContentType)
 }

@@ -5,8 +5,6 @@ import (
 	"strings"
 
 	"github.com/nats-io/nkeys"
-
-	"millrace/domain"
 )
 
 // KindNATS publishes to a subject that a JetStream stream keeps.
@@ -98,7 +96,7 @@ func decodeNATSSource(f field, s *Source) SourceSettings {
 	n := &NATSSource{
 		NATS:        readAsBackend(f, s, (*Backend).readNATS),
 		Consumer:    f.get("consumer").textOr("millrace-" + strings.ReplaceAll(s.Name, ".", "_")),
-		ContentType: decodeContentType(f.get("content_type"), domain.JSONContent),
+		ContentType: decodeContentType(f.get("content_type")),
 	}
 	if f.get("consumer").set() && !natsConsumer.MatchString(n.Consumer) {
 		f.get("consumer").failOnce("is not the name of a consumer", "use only letters, digits, _ and -")
@@ -116,5 +114,6 @@ func (n *NATS) describe(o object) {
 func (n *NATSSource) describe(o object) {
 	n.NATS.describe(o)
 	delete(o, "poll")
-	o["consumer"], o["content_type"] = n.Consumer, n.ContentType
+	o["consumer"] = n.Consumer
+	o.putIf(n.ContentType != "", "content_type", n.ContentType)
 }

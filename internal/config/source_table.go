@@ -5,7 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"millrace/domain"
 	"millrace/internal/document"
 )
 
@@ -55,11 +54,11 @@ func watermillKeys(values) keys {
 func topicSchema() *schema { return textSchema("Kafka and Watermill, required. The topic's name.") }
 
 func contentTypeSchema() *schema {
-	return textSchema("Tables and topics. What a record is if it does not say. Default: application/json.")
+	return textSchema("Tables and topics. What every record is. Default: what its Content-Type header says, else application/json.")
 }
 
-func decodeContentType(f field, fallback string) string {
-	contentType := f.textOr(fallback)
+func decodeContentType(f field) string {
+	contentType := f.textOr("")
 	if f.set() && !document.Supported(contentType) {
 		f.failOnce("is not a type that the hub reads", "write application/json, application/x-ndjson or application/xml")
 	}
@@ -82,7 +81,7 @@ func decodeTable(f field, s *Source) SourceSettings {
 		Payload:     f.get("payload").textOr(""),
 		Key:         f.get("key").texts(),
 		OrderBy:     f.get("order_by").texts(),
-		ContentType: decodeContentType(f.get("content_type"), ""),
+		ContentType: decodeContentType(f.get("content_type")),
 	}
 	// Deleting rows is never a default.
 	switch layout := oneOf(f.get("layout"), layoutFlag, layoutFlag, layoutDebezium); {
@@ -120,7 +119,10 @@ func decodeWatermill(f field, s *Source) SourceSettings {
 	if written && !watermillTopic.MatchString(topic) {
 		f.get("topic").fail("is not a topic of watermill-sql", "use only letters, digits and $ : . _ -")
 	}
-	return &WatermillSource{Topic: topic, ContentType: decodeContentType(f.get("content_type"), domain.JSONContent)}
+	return &WatermillSource{Topic: topic, ContentType: decodeContentType(f.get("content_type"))}
 }
 
-func (w *WatermillSource) describe(o object) { o["topic"], o["content_type"] = w.Topic, w.ContentType }
+func (w *WatermillSource) describe(o object) {
+	o["topic"] = w.Topic
+	o.putIf(w.ContentType != "", "content_type", w.ContentType)
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -59,7 +60,7 @@ func kafkaSender(t *testing.T) sender { return newKafka(t, nil).receiver().sende
 func (k kafka) receiver() receiver {
 	return receiver{awaitStored: k.awaitStored, sender: sender{
 		settings: "kind: kafka, topic: outbox, url: 'kafka://" + k.Addr().String() + "'",
-		cut:      k.cut, restore: k.restore, silence: k.silence,
+		cut:      k.cut, restore: k.restore, silence: k.silence, idForm: `outbox/[0-2]/[01]@\d{13}`,
 		write: func(bodies ...string) {
 			var records []*kgo.Record
 			for _, body := range bodies {
@@ -109,6 +110,16 @@ func TestKafkaPartitionsByGroupAsOtherClientsDo(t *testing.T) {
 	want(t, "pairs of key and partition", []int{len(partitions)}, customers)
 }
 
+func TestASubscriptionKeepsToOnePartition(t *testing.T) {
+	t.Parallel()
+	r := newKafka(t, nil).receiver()
+	hub := hubtest.Start(t, flowTo(r.settings, "")+"subscriptions: {audit: {backend: topic}}")
+	hub.Send("orders", orders(1, 1)[0])
+	hubtest.Eventually(t, "a record has the subscription's key", func() bool {
+		return slices.ContainsFunc(r.awaitStored(2), func(p published) bool { return strings.Contains(p.key, "audit") })
+	})
+}
+
 func TestKafkaWithoutEnoughReplicasIsAnOutage(t *testing.T) {
 	t.Parallel()
 	k := newKafka(t, nil)
@@ -141,6 +152,14 @@ func TestKafkaRecordsThatAreNoMessages(t *testing.T) {
 		want(t, "unreadable", []int{len(hub.EventsOf("message.unreadable"))}, unreadable)
 		hubtest.AwaitItem(hub, "/v1/messages", func(m wire.Message) bool { return m.Group == "ana" })
 	}
+}
+
+func TestAConfiguredContentTypeBeatsTheRecords(t *testing.T) {
+	t.Parallel()
+	k, erp := newKafka(t, nil), hubtest.NewBackend(t, nil)
+	k.produce(&kgo.Record{Value: []byte("{}"), Headers: []kgo.RecordHeader{{Key: "content-type", Value: []byte("text/plain")}}})
+	hubtest.Start(t, sourceTo(erp, k.receiver().settings+", content_type: application/json", ""))
+	want(t, "the type", erp.AwaitCalls(1)[0].Header["Content-Type"], "application/json")
 }
 
 func TestKafkaSignsInOverTLS(t *testing.T) {

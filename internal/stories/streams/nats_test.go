@@ -125,7 +125,7 @@ func natsSender(t *testing.T) sender { return newNATS(t, "").receiver().sender }
 
 func (n *natsServer) receiver() receiver {
 	return receiver{awaitStored: n.awaitStored, sender: sender{
-		settings: n.settings("outbox.orders"), silence: n.silence,
+		settings: n.settings("outbox.orders"), silence: n.silence, idForm: `SHOP/3@\d{19}`,
 		cut: func() {
 			n.cut()
 			must(n.t, n.process.Process.Signal(os.Interrupt))

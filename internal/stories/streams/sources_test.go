@@ -2,6 +2,7 @@ package streams_test
 
 import (
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -14,6 +15,8 @@ type sender struct {
 	settings              string // the source's keys, in which the table or topic is called outbox
 	write                 func(bodies ...string)
 	cut, restore, silence func()
+	// idForm pins the ids, without which a record that is read again after an upgrade would be taken twice.
+	idForm string
 	// awaitDrained, if set, returns once the other end counts everything as taken.
 	awaitDrained func()
 }
@@ -98,6 +101,10 @@ func TestAnUnreadableRecordLetsTheRestThrough(t *testing.T) {
 		entry := awaitUnreadable(hub)
 		hubtest.WantText(t, entry.Source+" "+entry.Place+" "+entry.Cause, "shop", "outbox", ".customer")
 		want(t, "delivered", bodiesOf(erp.AwaitCalls(1)), exact)
+		taken := hubtest.AwaitItem(hub, "/v1/messages", func(m wire.Message) bool { return m.Group == "João" })
+		if !regexp.MustCompile("^shop:" + s.idForm + "$").MatchString(taken.ID) {
+			t.Errorf("the id is %s, want one like %s", taken.ID, s.idForm)
+		}
 		if s.awaitDrained != nil {
 			s.awaitDrained()
 		}

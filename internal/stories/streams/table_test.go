@@ -32,6 +32,7 @@ func flagShop(t *testing.T) (database, sender) {
 
 func flagSender(t *testing.T) sender {
 	_, s := flagShop(t)
+	s.idForm = `2@\d+`
 	return s
 }
 
@@ -48,6 +49,7 @@ func debeziumShop(t *testing.T) (database, sender) {
 
 func debeziumSender(t *testing.T) sender {
 	_, s := debeziumShop(t)
+	s.idForm = `[-0-9a-f]{36}`
 	return s
 }
 

@@ -36,6 +36,7 @@ func watermillShop(t *testing.T) (database, sender) {
 
 func watermillSender(t *testing.T) sender {
 	_, s := watermillShop(t)
+	s.idForm = `[-0-9a-f]{36}`
 	return s
 }
 
