@@ -66,6 +66,7 @@ type Node struct {
 
 	mu      sync.Mutex // guards what follows, and is held through a reload
 	config  *config.Config
+	awaited *config.Config // reloaded while the node was out of the hub, which may yet refuse it
 	running *engine.Engine
 	// configured is the last config.applied event that this process saw in force.
 	configured domain.Position

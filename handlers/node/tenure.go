@@ -9,9 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"millrace/domain"
 	"millrace/handlers/engine"
-	"millrace/internal/config"
 	"millrace/outbox"
 	"millrace/outbox/audit"
 	"millrace/projections"
@@ -30,12 +28,12 @@ func (n *Node) work(ctx context.Context, started func()) error {
 	host, _ := os.Hostname() // without one, a crashed hub is merely waited out
 	self := outbox.Process{Host: host, PID: os.Getpid(), Address: n.options.Listener.Addr().String()}
 	dead := func(other outbox.Process) bool { return gone(other, self) }
-	for lastComplaint := ""; ; {
+	for complained := false; ; {
 		lease, err := n.log.Join(ctx, self, dead)
 		if err == nil {
 			// From now on only its own earlier leases, or two nodes that look alike would expel each other for ever.
 			dead = func(other outbox.Process) bool { return other == self }
-			lastComplaint, err = "", n.hold(ctx, lease, started)
+			complained, err = false, n.hold(ctx, lease, started)
 		}
 		started()
 		switch {
@@ -46,9 +44,9 @@ func (n *Node) work(ctx context.Context, started func()) error {
 			continue
 		case !passing(err):
 			return err
-		case err.Error() != lastComplaint:
+		case !complained: // once, since each try's error quotes other ports
 			slog.Warn("this node is out of the hub, and joins it again", "because", err)
-			lastComplaint = err.Error()
+			complained = true
 		}
 		if !outbox.IsOutage(err) { // the database answers, so the node is back shortly
 			started = n.service.Starting()
@@ -92,6 +90,9 @@ func (n *Node) hold(ctx context.Context, lease *outbox.Lease, started func()) er
 	abortStart := context.AfterFunc(ctx, func() { fail(ctx.Err()) })
 	err = n.start(running, e)
 	abortStart()
+	if errors.Is(err, engine.ErrStopped) {
+		<-running.Done() // for the reason, which says whether to join again
+	}
 	started()
 	if err == nil {
 		select {
@@ -115,12 +116,7 @@ func (n *Node) start(ctx context.Context, e *engine.Engine) error {
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	configure := e.Adopt
-	// A node that comes back must not undo a newer configuration, unless the log has lost the one it knew.
-	if n.configured == 0 || e.Configured() < n.configured {
-		configure = func(cfg *config.Config) error { return e.Configure(cfg, domain.Actor{Name: "start"}) }
-	}
-	if err := configure(n.config); err != nil {
+	if err := n.configure(e); err != nil {
 		return err
 	}
 	n.configured = e.Configured()
