@@ -35,7 +35,7 @@ func (c Claims) Part(node Epoch, total int, now Time) int {
 // fairShares fills every want evenly, and spreads what is left so that an idle node can start at once.
 func (c Claims) fairShares(left int, now Time) map[Epoch]int {
 	inTurn := func(claim Claim) Time {
-		if claim.Granted > 0 && now.Sub(claim.Since) < turnLength {
+		if claim.Granted > 0 && now.Sub(claim.Since).Abs() < turnLength {
 			return -1
 		}
 		return claim.Since
@@ -60,8 +60,9 @@ func (c Claims) fairShares(left int, now Time) map[Epoch]int {
 
 // Limits is how the nodes share the hub's limits at present. It is no part of the log.
 type Limits struct {
-	Claims map[string]Claims `json:"claims"` // by limit
-	Paces  map[string]Time   `json:"paces"`  // by rate: how far ahead its turns are given out
+	Claims   map[string]Claims `json:"claims"`             // by limit
+	Paces    map[string]Time   `json:"paces"`              // by rate: how far ahead its turns are given out
+	Reserved Time              `json:"reserved,omitempty"` // when turns were last given out
 }
 
 // Forget drops the claims of nodes that have left, and the turns that are over.
@@ -73,8 +74,15 @@ func (l *Limits) Forget(left func(Epoch) bool, now Time) {
 	maps.DeleteFunc(l.Paces, func(_ string, until Time) bool { return until < now })
 }
 
+// PutBackFrom reports whether the clock has been put back since an earlier reading, by more than nodes' readings differ.
+func (t Time) PutBackFrom(earlier Time) bool { return earlier.Sub(t) > 5*time.Second }
+
 // Reserve gives out the next stretch of a rate, and returns its start.
 func (l *Limits) Reserve(rate string, length time.Duration, now Time) Time {
+	if now.PutBackFrom(l.Reserved) {
+		clear(l.Paces)
+	}
+	l.Reserved = now
 	from := max(l.Paces[rate], now)
 	l.Paces[rate] = from.Add(length)
 	return from

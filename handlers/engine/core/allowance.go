@@ -95,6 +95,16 @@ func (c *Core) GrantPace(pace Pace, from domain.Time) {
 	g.turns = append(g.turns, span{from, from.Add(time.Duration(pace.Calls) * pace.Interval)})
 }
 
+// followClock starts the rates afresh once the clock has been put back, or their next turns would be as far off.
+func (c *Core) followClock(now domain.Time) {
+	if now.PutBackFrom(c.clock) {
+		for _, g := range c.gates {
+			g.nextCall, g.turns, g.rampFrom = min(g.nextCall, now.Add(g.Interval)), nil, now
+		}
+	}
+	c.clock = now
+}
+
 // span is a stretch of time in which a backend's rate is this node's alone.
 type span struct{ from, until domain.Time }
 

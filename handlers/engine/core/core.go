@@ -37,6 +37,7 @@ type Core struct {
 	control   []*controlRequest
 	round     round
 
+	clock     domain.Time // at the last advance
 	timers    timeline[*runner]
 	deadlines timeline[domain.Number]
 
@@ -187,6 +188,7 @@ type Next struct {
 func (c *Core) Advance(now domain.Time) Next {
 	var next Next
 	if c.configured {
+		c.followClock(now)
 		c.fireTimers(now)
 		for _, r := range c.touched {
 			if r.isTouched = false; !r.gone {
