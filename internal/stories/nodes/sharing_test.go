@@ -3,6 +3,7 @@ package nodes
 import (
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -126,5 +127,13 @@ func TestNodesThatStartTogetherAllBecomeReady(t *testing.T) {
 	wantEachOnceInOrder(t, erp, 20, 4)
 	if applied := hubtest.List[wire.Event](nodes[0], "/v1/events?type=config.applied"); len(applied) != 1 {
 		t.Errorf("the same configuration was recorded %d times", len(applied))
+	}
+	files, err := filepath.Glob(filepath.Join(hubtest.Root(), "migrations", "*.sql"))
+	var runs, versions int
+	if err == nil {
+		err = connect(t, nodes[0]).QueryRow(t.Context(), `SELECT count(*), count(DISTINCT version_id) FROM millrace.migrations WHERE version_id > 0`).Scan(&runs, &versions)
+	}
+	if err != nil || runs != len(files) || versions != len(files) {
+		t.Errorf("%d runs of %d out of %d migrations; error %v", runs, versions, len(files), err)
 	}
 }
