@@ -28,3 +28,11 @@ tasks:
     desc: Tell the whole story, with nothing to prepare
     cmds:
       - go run ./cmd/millrace demo {{.CLI_ARGS}}
+
+  release:
+    desc: Build archives and checksums in dist/; set VERSION, or limit them as in task release TARGETS=linux/amd64
+    env:
+      VERSION: "{{.VERSION}}"
+      TARGETS: "{{.TARGETS}}"
+    cmds:
+      - deploy/release

@@ -19,6 +19,7 @@ func main() {
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:               "millrace",
+		Version:           version(),
 		Short:             "An event-sourced integration hub on PostgreSQL",
 		Long:              "Millrace takes orders and invoices, puts them in order, calls your backends, waits out outages\nand undoes half-done work. Start with `millrace demo`.\n\nEvery flag can also be set as a variable: --listen is MILLRACE_LISTEN.\n\n" + exitHelp,
 		SilenceUsage:      true,
