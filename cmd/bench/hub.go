@@ -47,7 +47,7 @@ const (
 func (l *lab) millrace(config string, env ...string) *hub {
 	file := filepath.Join(l.folder, "bench.yaml")
 	check(os.WriteFile(file, []byte(config), 0o644))
-	return l.launch(env, l.binary, "serve", "--config", file, "--database", l.url("bench"), "--listen")
+	return l.launch(append(env, "MILLRACE_LOG_LEVEL=error"), l.binary, "serve", "--config", file, "--database", l.url("bench"), "--listen")
 }
 
 // launch starts a command, whose last word is the flag for its address, on a fresh database.

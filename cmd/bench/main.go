@@ -28,7 +28,7 @@ func measurements() []measurement {
 	}
 	return append(all,
 		measurement{"history", history}, measurement{"backlog", backlog}, measurement{"shapes", shapes},
-		measurement{"breadth", breadth}, measurement{"tracing", tracing}, measurement{"tables", tables})
+		measurement{"breadth", breadth}, measurement{"tracing", tracing}, measurement{"sources", sources}, measurement{"nodes", nodes})
 }
 
 func main() {

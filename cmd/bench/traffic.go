@@ -18,6 +18,7 @@ type traffic struct {
 	groups, pad  int
 	conns, batch int
 	pace         time.Duration // between sends; zero is flat out
+	allText      bool          // as a row of CSV is
 	arrange      func(t traffic, order []int)
 }
 
@@ -46,8 +47,14 @@ var padding = func() []byte {
 }()
 
 func (t traffic) appendMessage(b []byte, i int) []byte {
-	return fmt.Appendf(b, `{"id":"m-%d","group":"g-%d","seq":%d,"pad":"%s"}`, i, i%t.groups, i/t.groups, padding[i*451%(1<<16):][:t.pad])
+	layout := `{"id":"m-%d","group":"g-%d","seq":%d,"pad":"%s"}`
+	if t.allText {
+		layout = `{"id":"m-%d","group":"g-%d","seq":"%d","pad":"%s"}`
+	}
+	return fmt.Appendf(b, layout, i, i%t.groups, i/t.groups, t.padOf(i))
 }
+
+func (t traffic) padOf(i int) []byte { return padding[i*451%(1<<16):][:t.pad] }
 
 // send returns once every message has been taken, with when each request was sent, by its first message's place.
 func (h *hub) send(t traffic) (sentAt []time.Time) {

@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -33,8 +35,8 @@ var outboxes = []outbox{
 	},
 }
 
-// tables drains a backlog in each layout, beside the same messages sent in bulk. The sender's database is on the hub's server.
-func tables(l *lab) {
+// sources drains a backlog in files, and in tables of each layout, beside the same messages sent in bulk. The sender's database is on the hub's server.
+func sources(l *lab) {
 	t := bulk("bench", 0, l.scaled(120_000))
 	overHTTP, cost := medianLap(l, func() (float64, string) {
 		s := newSink(0)
@@ -44,10 +46,32 @@ func tables(l *lab) {
 		return h.costOf(s, t, func() { h.send(t) })
 	})
 	report("sent in bulk", "%.0f/s  %s", overHTTP, cost)
-	for _, o := range outboxes {
-		rate, cost := medianLap(l, func() (float64, string) { return o.drain(l, t) })
-		l.target(o.name, rate >= 0.8*overHTTP, "80%", "%.0f/s, %.0f%% of that  %s", rate, 100*rate/overHTTP, cost)
+	hold := func(name string, lap func() (float64, string)) {
+		rate, cost := medianLap(l, lap)
+		l.target(name, rate >= 0.8*overHTTP, "80%", "%.0f/s, %.0f%% of that  %s", rate, 100*rate/overHTTP, cost)
 	}
+	ndjson, csv, rows := []byte{}, []byte("id,group,seq,pad\n"), t
+	for i := range t.count {
+		ndjson = append(t.appendMessage(ndjson, i), '\n')
+		csv = fmt.Appendf(csv, "m-%d,g-%d,%d,%s\n", i, i%t.groups, i/t.groups, t.padOf(i))
+	}
+	rows.allText = true
+	hold("a file of NDJSON", func() (float64, string) { return drainFile(l, t, "orders.ndjson", ndjson) })
+	hold("a file of CSV", func() (float64, string) { return drainFile(l, rows, "orders.csv", csv) })
+	for _, o := range outboxes {
+		hold(o.name, func() (float64, string) { return o.drain(l, t) })
+	}
+}
+
+func drainFile(l *lab, t traffic, name string, content []byte) (float64, string) {
+	folder := must(os.MkdirTemp(l.folder, "incoming"))
+	s := newSink(0)
+	defer s.close()
+	source := fmt.Sprintf("sources: {shop: {flow: bench, kind: folder, url: %q, marker: .done, poll: 20ms}}\n", folder)
+	h := l.millrace(configuration(s, 64, flow("bench", "", plainStep)) + source)
+	defer h.kill()
+	check(os.WriteFile(filepath.Join(folder, name), content, 0o644))
+	return h.costOf(s, t, func() { check(os.WriteFile(filepath.Join(folder, name+".done"), nil, 0o644)) })
 }
 
 func medianLap(l *lab, lap func() (rate float64, cost string)) (float64, string) {
@@ -76,7 +100,7 @@ func (o outbox) drain(l *lab, t traffic) (float64, string) {
 	s := newSink(0)
 	defer s.close()
 	source := fmt.Sprintf("sources: {shop: {flow: bench, url: %q, %s}}\n", l.url("shop"), o.settings)
-	h := l.millrace(configuration(s, 64, flow("bench", "", plainStep))+source, "MILLRACE_LOG_LEVEL=error")
+	h := l.millrace(configuration(s, 64, flow("bench", "", plainStep)) + source)
 	defer h.kill()
 	h.act("/v1/sources/shop/suspend")
 	conn := must(pgx.Connect(l.ctx, l.url("shop")))
