@@ -11,6 +11,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"millrace/domain"
+	"millrace/handlers/intake"
 	"millrace/handlers/operations"
 	"millrace/internal/wire"
 )
@@ -24,6 +25,7 @@ type editPage struct {
 	Diff               []diffLine
 	Reviewed           string // names the text that the diff is of
 	Refusal            string
+	Unreadable         bool // so it is no message yet
 }
 
 // effect is what a retry means for one step.
@@ -38,8 +40,8 @@ type diffLine struct {
 
 // editable reports whether the hub would take an edit. It takes none while a step's outcome is open.
 func editable(m *wire.MessageDetail) bool {
-	kind := kindOf(m)
-	return kind != "" && kind != domain.KindInDoubt && kind != domain.KindCleanup && len(documentOf(m).Body) > 0
+	kind, document := kindOf(m), documentOf(m)
+	return kind != "" && kind != domain.KindInDoubt && kind != domain.KindCleanup && len(document.Body) > 0 && document.ContentType != intake.WholeFile
 }
 
 func (c *Console) editPageOf(v *visit) (editPage, error) {
@@ -48,7 +50,7 @@ func (c *Console) editPageOf(v *visit) (editPage, error) {
 		return editPage{}, err
 	}
 	steps, err := c.service.Steps(v.ctx(), m.Number)
-	page := editPage{MessageDetail: m, Text: typed(textOf(documentOf(m)).Text), Seen: seenOf(m)}
+	page := editPage{MessageDetail: m, Text: typed(textOf(documentOf(m)).Text), Seen: seenOf(m), Unreadable: kindOf(m) == domain.KindUnreadable}
 	for _, step := range steps {
 		page.Effects = append(page.Effects, effectOn(step))
 	}
@@ -83,7 +85,7 @@ func (c *Console) editor(v *visit) error {
 	case err != nil:
 		return err
 	case !editable(page.MessageDetail):
-		return refuse(http.StatusConflict, "message %d cannot be edited: that takes a UTF-8 document in the inbox, with no step in doubt or left to undo", page.Number)
+		return refuse(http.StatusConflict, "message %d cannot be edited: that takes one UTF-8 document in the inbox, with no step in doubt or left to undo", page.Number)
 	default:
 		return v.showEditor(page, http.StatusOK)
 	}

@@ -26,6 +26,8 @@ func (c causeRow) Headline() string {
 	switch {
 	case c.Kind == domain.KindGap:
 		return fmt.Sprintf("%s of %s stopped at a gap", counted(c.Count, "group", "groups"), c.Flow)
+	case c.Kind == domain.KindUnreadable:
+		return fmt.Sprintf("%s for %s cannot be read", counted(c.Count, "record", "records"), c.Flow)
 	case what == "":
 		what = string(c.Kind)
 	}

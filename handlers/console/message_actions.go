@@ -136,12 +136,19 @@ func askResolve(m *wire.MessageDetail) question {
 	switch kindOf(m) {
 	case domain.KindInDoubt:
 		q.Consequence = "Look in backend " + m.Entry.Backend + " first. The flow carries on from your answer."
+		if call := m.Entry.Request; call != nil {
+			q.Consequence = fmt.Sprintf("Look in backend %s first, for the call %s with the key %s. The flow carries on from your answer.",
+				m.Entry.Backend, strings.TrimSpace(call.Method+" "+call.Path), call.Key)
+		}
 		q.Fields = []field{
 			{Name: "happened", Label: "Did step " + m.Entry.Step + " take effect?", Choices: []choice{{"yes", "Yes, it happened"}, {"no", "No, it did not"}}},
 			{Name: "reply", Label: "Its reply as JSON, if it happened and later steps need one", Long: true},
 		}
 	case domain.KindCleanup:
 		q.Consequence = "This records that you have undone step " + m.Entry.Step + " by hand."
+		if m.Entry.Runbook != "" {
+			q.Consequence += " Its runbook says: " + m.Entry.Runbook
+		}
 	default:
 	}
 	return q

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"millrace/domain"
+	"millrace/handlers/operations"
 	"millrace/internal/config"
 	"millrace/internal/wire"
 )
@@ -42,6 +43,7 @@ type overviewPage struct {
 	Concerns   []concern
 	MoreCauses bool
 	Pending    int64
+	Vantage    string
 	Flows      []flowCard
 	Plots      []plot
 }
@@ -69,6 +71,8 @@ type survey struct {
 	causes        []wire.Cause
 	subscriptions []wire.Subscription
 	paused        []wire.Group
+	nodes         []wire.Node
+	mishaps       operations.Mishaps
 }
 
 // items keeps the first error of several lists.
@@ -96,11 +100,15 @@ func (c *Console) overview(v *visit) error {
 		causes:        items[wire.Cause](&err)(c.service.Causes(v.ctx(), wire.InboxFilter{}, causesListed)),
 		subscriptions: items[wire.Subscription](&err)(c.service.Subscriptions(v.ctx(), everything)),
 		paused:        items[wire.Group](&err)(c.service.Groups(v.ctx(), groupsIn(domain.StatePaused), v.paging())),
+		nodes:         items[wire.Node](&err)(c.service.Nodes(v.ctx(), everything)),
+	}
+	if err == nil {
+		s.mishaps, err = c.service.Mishaps(v.ctx())
 	}
 	if err != nil {
 		return err
 	}
-	page := overviewPage{Concerns: s.concerns(), MoreCauses: len(s.causes) > causesShown, Plots: plots(c.history.all())}
+	page := overviewPage{Concerns: s.concerns(), MoreCauses: len(s.causes) > causesShown, Plots: plots(c.history.all()), Vantage: vantage(s.nodes)}
 	for _, flow := range s.flows {
 		page.Pending += flow.Pending
 		if definition := definitions[flow.Name]; definition != nil {
@@ -121,7 +129,7 @@ func (s *survey) concerns() (all []concern) {
 			})
 		}
 	}
-	all = append(all, sourceConcerns(s.sources)...)
+	all = slices.Concat(all, nodeConcerns(s.nodes), sourceConcerns(s.sources))
 	for _, flow := range s.flows {
 		if flow.Paused {
 			all = append(all, concern{
@@ -134,6 +142,7 @@ func (s *survey) concerns() (all []concern) {
 	for _, cause := range s.causes[:min(len(s.causes), causesShown)] {
 		all = append(all, concern{Colour: bad, What: causeRow{cause}.Headline(), Why: cause.Cause, Fix: cause.Fix, Address: causeRow{cause}.Look(), Link: "Open"})
 	}
+	all = append(all, mishapConcerns(s.mishaps)...)
 	for _, sub := range s.subscriptions {
 		if sub.State == wire.SubscriptionRetrying {
 			all = append(all, concern{Colour: warn, What: "Subscription " + sub.Name + " cannot deliver", Why: sub.Cause, Fix: sub.Fix, Address: "/backends", Link: "Details"})

@@ -2,6 +2,11 @@ package console
 
 import "millrace/internal/wire"
 
+type poolsPage struct {
+	Pools   []poolCard
+	Vantage string
+}
+
 type poolCard struct {
 	wire.Pool
 	Rows []poolRow
@@ -15,6 +20,7 @@ type poolRow struct {
 
 func (c *Console) pools(v *visit) error {
 	list, err := c.service.Pools(everything)
+	nodes := items[wire.Node](&err)(c.service.Nodes(v.ctx(), everything))
 	if err != nil {
 		return err
 	}
@@ -29,5 +35,5 @@ func (c *Console) pools(v *visit) error {
 		}
 		cards = append(cards, card)
 	}
-	return show(v, live("pools", "Pools", "Pools"), cards)
+	return show(v, live("pools", "Pools", "Pools"), poolsPage{cards, vantage(nodes)})
 }

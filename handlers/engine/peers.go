@@ -85,6 +85,9 @@ func (e *Engine) Holders() map[domain.Epoch][]int {
 	return holders
 }
 
+// Epoch names this node for as long as its lease lasts.
+func (e *Engine) Epoch() domain.Epoch { return e.lease.Epoch }
+
 // cooperate keeps this node in step with the others until ctx ends or its lease has.
 func (e *Engine) cooperate(ctx context.Context) error {
 	defer e.endTerm()

@@ -26,13 +26,13 @@ func (s *Service) Nodes(ctx context.Context, paging projections.Paging) (wire.Li
 	name := func(n outbox.Node) string { return fmt.Sprintf("%s,%s,%d", n.Host, n.Address, n.PID) }
 	slices.SortFunc(nodes, func(a, b outbox.Node) int { return strings.Compare(name(a), name(b)) })
 	holders := e.Holders()
-	return listOf(pageByName(nodes, head, paging, name), func(n outbox.Node) wire.Node { return nodeOf(n, holders[n.Epoch]) }), err
+	return listOf(pageByName(nodes, head, paging, name), func(n outbox.Node) wire.Node { return nodeOf(n, holders[n.Epoch], e.Epoch()) }), err
 }
 
-func nodeOf(n outbox.Node, shards []int) wire.Node {
+func nodeOf(n outbox.Node, shards []int, self domain.Epoch) wire.Node {
 	node := wire.Node{
 		Host: n.Host, PID: n.PID, Address: n.Address, State: wire.NodeState(n.Standing),
-		Since: n.Since.UTC(), LeaseUntil: n.LeaseUntil.UTC(), Shards: append([]int{}, shards...),
+		Since: n.Since.UTC(), LeaseUntil: n.LeaseUntil.UTC(), Shards: append([]int{}, shards...), Self: n.Epoch == self,
 	}
 	if node.Leads = slices.Contains(shards, domain.ControlShard); node.Leads {
 		node.Shards = node.Shards[1:]

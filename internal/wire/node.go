@@ -14,6 +14,8 @@ type Node struct {
 	Shards     []int     `json:"shards"`
 	// Leads means that it does what runs once: projections, sources, notices, subscriptions and trace export.
 	Leads bool `json:"leads"`
+	// Self marks the node that gave this answer.
+	Self bool `json:"self"`
 }
 
 // NodeState says what a node does for the hub.
