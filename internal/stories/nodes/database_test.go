@@ -1,36 +1,16 @@
 package nodes
 
 import (
-	"context"
 	"strings"
 	"testing"
-
-	"github.com/jackc/pgx/v5"
 
 	"millrace/internal/hubtest"
 )
 
-func connect(t *testing.T, node *hubtest.Hub) *pgx.Conn {
-	t.Helper()
-	conn, err := pgx.Connect(t.Context(), node.Database)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { conn.Close(context.Background()) })
-	return conn
-}
-
-func execute(t *testing.T, node *hubtest.Hub, sql string) {
-	t.Helper()
-	if _, err := connect(t, node).Exec(t.Context(), sql); err != nil {
-		t.Fatal(err)
-	}
-}
-
 func TestANodeRefusesASchemaThatIsNewerThanItKnows(t *testing.T) {
 	t.Parallel()
 	hub := hubtest.Start(t, ordersTo(hubtest.NewBackend(t, nil), "", ""))
-	execute(t, hub, `INSERT INTO millrace.migrations (version_id, is_applied) VALUES (9999, true)`)
+	connect(t, hub).do(`INSERT INTO millrace.migrations (version_id, is_applied) VALUES (9999, true)`)
 	refused := hubtest.Run(t, hubtest.Command(t, "serve", "--config", hub.ConfigFile, "--database", hub.Database, "--listen", "127.0.0.1:0"))
 	hubtest.WantText(t, refused.Stderr, "schema is version 9999", "upgrade Millrace")
 	if refused.ExitCode == 0 || len(hub.EventsOf("shards.released")) > 0 {
@@ -45,7 +25,7 @@ func TestARebuildBesideSeveralNodesRepeatsNoCall(t *testing.T) {
 	nodes := hubtest.StartNodes(t, ordersTo(erp, "max_calls: 6", "order: {by: .n, mode: sequence}"), 3)
 	nodes[0].SendAll("orders", append(orders(customers, 1), order("damaged", 1))...)
 	nodes[0].AwaitCompleted("orders", customers+1)
-	execute(t, nodes[0], `UPDATE millrace.groups SET record = '{"next":"99"}' WHERE name = 'damaged'`)
+	connect(t, nodes[0]).do(`UPDATE millrace.groups SET record = '{"next":"99"}' WHERE name = 'damaged'`)
 	rebuilt := make(chan error, 1)
 	rebuild := hubtest.Command(t, "rebuild", "--database", nodes[0].Database)
 	go func() { rebuilt <- rebuild.Run() }()
