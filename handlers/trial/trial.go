@@ -78,10 +78,7 @@ func Run(flow *config.Flow, request intake.Request, replies Replies, lookups Loo
 }
 
 func (r Replies) check(flow *config.Flow) error {
-	var names []string
-	for _, step := range flow.Steps {
-		names = append(names, step.Name)
-	}
+	names := flow.StepNames()
 	for name := range r {
 		if !slices.Contains(names, name) {
 			return fmt.Errorf("there is a reply for step %q, but flow %s has only: %s", name, flow.Name, strings.Join(names, ", "))

@@ -65,14 +65,6 @@ func (b *Backend) readBroker(f field, schemes brokerSchemes) (broker Broker) {
 	return broker
 }
 
-func (b *Backend) readCredential(f field) Secret {
-	secret, ok := b.readFilled(f)
-	if ok {
-		b.Credentials = append(b.Credentials, secret)
-	}
-	return secret
-}
-
 func (b *Broker) describe(o object) {
 	o.putIf(!b.User.IsZero(), "user", Hidden)
 	o.putIf(!b.Password.IsZero(), "password", Hidden)
@@ -86,9 +78,7 @@ func readAsBackend[T any](f field, s *Source, read func(*Backend, field) T) T {
 	var holder Backend
 	settings := read(&holder, f)
 	s.URL, s.Substituted = holder.URL, slices.Concat(s.Substituted, holder.Substituted)
-	if f.get("poll").set() {
-		f.get("poll").fail("means nothing to a source of kind "+s.Kind, "remove it; records are taken as they come")
-	}
+	f.get("poll").forbidden("means nothing to a source of kind "+s.Kind, "remove it; records are taken as they come")
 	return settings
 }
 

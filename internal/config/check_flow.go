@@ -22,10 +22,7 @@ type flowCheck struct {
 }
 
 func checkFlow(f field, flow *Flow, config *Config) {
-	c := flowCheck{field: f, flow: flow, config: config}
-	for _, step := range flow.Steps {
-		c.steps = append(c.steps, step.Name)
-	}
+	c := flowCheck{field: f, flow: flow, config: config, steps: flow.StepNames()}
 	checkKnown(f.get("pool"), "pool", flow.Pool, config.Pools)
 	for i, step := range f.get("steps").items() {
 		c.checkStep(step, i)
@@ -143,10 +140,8 @@ func (c flowCheck) checkReturn() {
 		deadline.at = c.field.get("on_failure").at
 		deadline.failOnce("is missing, and on_failure: return needs it because the caller waits", "add one, like deadline: 30s")
 	}
-	if order := c.field.get("order"); order.set() {
-		order.fail("does not go with on_failure: return, where the caller waits for each message",
-			"remove order, or use on_failure: hold")
-	}
+	c.field.get("order").forbidden("does not go with on_failure: return, where the caller waits for each message",
+		"remove order, or use on_failure: hold")
 }
 
 // checkDeadline makes sure that time-outs shrink down the chain.

@@ -18,8 +18,8 @@ type Config struct {
 	RTIL          map[string]Invocation // by invocationType
 	Sources       map[string]*Source
 
-	sources   map[string]field // of the backends, for RefreshBackend
-	concealed map[string]bool  // keys that Public hides, beyond those that are always secret
+	writtenBackends map[string]field // for RefreshBackend
+	concealed       map[string]bool  // keys that Public hides, beyond those that are always secret
 }
 
 // DefaultPool makes the calls of flows that name no pool.

@@ -74,9 +74,7 @@ func decodeOrder(f field) Order {
 	default:
 	}
 	for _, key := range otherModes {
-		if f.get(key).set() {
-			f.get(key).fail("does not apply in "+string(order.Mode)+" mode", "remove it, or change the mode")
-		}
+		f.get(key).forbidden("does not apply in "+string(order.Mode)+" mode", "remove it, or change the mode")
 	}
 	return order
 }

@@ -2,8 +2,6 @@ package config
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 )
 
@@ -54,11 +52,4 @@ func decodeTokenFlows(f field, role Role, flows map[string]*Flow) []string {
 		f.fail(fmt.Sprintf("does not limit the role %s, which covers every flow", role), "remove flows, or use role: send")
 	}
 	return names
-}
-
-// checkKnown reports a field that names a backend, pool or flow that is not defined.
-func checkKnown[T any](f field, kind, name string, defined map[string]T) {
-	if _, ok := defined[name]; !ok && f.set() {
-		f.failOnce(fmt.Sprintf("there is no %s named %s", kind, f.quoted()), suggest(name, slices.Sorted(maps.Keys(defined))))
-	}
 }

@@ -2,6 +2,8 @@ package config
 
 import (
 	"fmt"
+	"maps"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -40,6 +42,21 @@ func (f field) required(fix string) field {
 		f.failOnce("is missing", fix)
 	}
 	return f
+}
+
+// forbidden reports a mistake if the key is there.
+func (f field) forbidden(problem, fix string) {
+	if f.set() {
+		f.fail(problem, fix)
+	}
+}
+
+// beside resolves a path, which if relative starts at the file that the field is written in.
+func (f field) beside(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(f.at.file), path)
 }
 
 func (f field) child(e entry) field {
@@ -138,4 +155,11 @@ func (f field) named() []field {
 		pair.checkName(pair.key)
 	}
 	return pairs
+}
+
+// checkKnown reports a field that names a backend, pool or flow that is not defined.
+func checkKnown[T any](f field, kind, name string, defined map[string]T) {
+	if _, ok := defined[name]; !ok && f.set() {
+		f.failOnce(fmt.Sprintf("there is no %s named %s", kind, f.quoted()), suggest(name, slices.Sorted(maps.Keys(defined))))
+	}
 }

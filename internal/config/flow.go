@@ -92,3 +92,12 @@ func (f *Flow) Backends() []string {
 	slices.Sort(names)
 	return slices.Compact(names)
 }
+
+// StepNames returns the names of the flow's steps, in order.
+func (f *Flow) StepNames() []string {
+	names := make([]string, len(f.Steps))
+	for i := range f.Steps {
+		names[i] = f.Steps[i].Name
+	}
+	return names
+}

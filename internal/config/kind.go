@@ -2,7 +2,6 @@ package config
 
 import (
 	"maps"
-	"net/url"
 	"slices"
 	"strings"
 )
@@ -109,23 +108,6 @@ func (b *Backend) decodeKind(f field) {
 	kind.decode(b, f)
 }
 
-// readAddress reads a required URL with a host and one of the schemes.
-func (b *Backend) readAddress(f field, example string, schemes ...string) Secret {
-	address, ok := b.readFilled(f.required("add the backend's address, like url: " + example))
-	if !ok {
-		return address
-	}
-	scheme, _, _ := strings.Cut(address.Reveal(), "://")
-	parsed, err := url.Parse(address.Reveal())
-	switch {
-	case !slices.Contains(schemes, scheme):
-		f.fail("does not start with "+strings.Join(schemes, ":// or ")+"://", "write it like "+example)
-	case err != nil || parsed.Hostname() == "" || !validPort(parsed.Port()) || strings.ContainsAny(address.Reveal(), "# "):
-		f.fail("is not a valid address", "check the host and port; percent-encode spaces, # and any special characters of a password")
-	}
-	return address
-}
-
 // addSchemas adds a kind's keys. One that several kinds have is described for each.
 func addSchemas(all keys, kind BackendKind, own keys) {
 	for key, s := range own {
@@ -139,7 +121,7 @@ func addSchemas(all keys, kind BackendKind, own keys) {
 }
 
 func withKindKeys(v values, common keys) keys {
-	var words []any
+	var words []string
 	for _, kind := range backendKinds() {
 		if words = append(words, string(kind.name)); kind.keys != nil {
 			addSchemas(common, kind.name, kind.keys(v))

@@ -185,11 +185,7 @@ func (c flowCheck) checkKind(f field, call *Call, finished int) {
 func (k callKey) schema(v values) *schema {
 	switch {
 	case k.words != nil:
-		var words []any
-		for _, word := range k.words {
-			words = append(words, word)
-		}
-		return v.word(k.about, words...)
+		return v.word(k.about, k.words...)
 	case k.form == FormTexts:
 		return listSchema(k.about, textSchema("One of them."))
 	case k.form == FormList:

@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"maps"
 	"strings"
 	"time"
 )
@@ -36,11 +35,7 @@ func dropKeys(v values) keys {
 func folderKind() backendKind { return dropKind(KindFolder, dropKeys, decodeFolder) }
 
 func sftpKind() backendKind {
-	return dropKind(KindSFTP, func(v values) keys {
-		all := dropKeys(v)
-		maps.Copy(all, sftpKeys(v))
-		return all
-	}, decodeSFTP)
+	return dropKind(KindSFTP, func(v values) keys { return dropKeys(v).with(sftpKeys(v)) }, decodeSFTP)
 }
 
 func dropKind(name BackendKind, own func(values) keys, decode func(field, secretReader) (Secret, Remote)) backendKind {

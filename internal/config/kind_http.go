@@ -5,7 +5,7 @@ func httpKind() backendKind {
 		name:   KindHTTP,
 		shares: []string{"headers", "basic", "oauth2", "tls", "signing_secret"},
 		decode: func(b *Backend, f field) {
-			b.URL = b.readURL(f.get("url").required("add the backend's address, like url: https://erp.example.com/api"))
+			b.URL = b.readWebAddress(f.get("url"))
 			b.Headers = b.readHeaders(f.get("headers"))
 			b.Basic = b.readBasic(f.get("basic"))
 			b.OAuth2 = b.readOAuth2(f.get("oauth2"))

@@ -3,7 +3,6 @@ package config
 import (
 	"errors"
 	"net/mail"
-	"net/netip"
 	"net/url"
 	"strings"
 	"unicode"
@@ -71,14 +70,6 @@ func decodeMail(b *Backend, f field) {
 	case b.TLS != nil:
 		f.get("tls").failOnce("has no effect without STARTTLS", "remove tls, or starttls")
 	}
-}
-
-// IsLoopback reports whether a host name or address is this machine's own.
-func IsLoopback(host string) bool {
-	if address, err := netip.ParseAddr(host); err == nil {
-		return address.IsLoopback()
-	}
-	return strings.EqualFold(strings.TrimSuffix(host, "."), "localhost")
 }
 
 // longestMailbox keeps an address within SMTP's limit, and with its name within a header's line.

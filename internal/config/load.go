@@ -95,18 +95,18 @@ const defaultWorkers = 64
 func (d *decoder) config(root field) *Config {
 	top := root.section("pools", "backends", "lookups", "flows", "tokens", "signatures", "subscriptions", "sources", "notify", "rtil")
 	c := &Config{
-		Pools:     map[string]Pool{DefaultPool: {Workers: defaultWorkers}},
-		Backends:  map[string]*Backend{},
-		Flows:     map[string]*Flow{},
-		sources:   map[string]field{},
-		concealed: d.concealed,
+		Pools:           map[string]Pool{DefaultPool: {Workers: defaultWorkers}},
+		Backends:        map[string]*Backend{},
+		Flows:           map[string]*Flow{},
+		writtenBackends: map[string]field{},
+		concealed:       d.concealed,
 	}
 	d.backends = c.Backends
 	for _, f := range top.get("pools").named() {
 		c.Pools[f.key] = Pool{Workers: f.section("workers").get("workers").count(defaultWorkers)}
 	}
 	for _, f := range top.get("backends").named() {
-		c.Backends[f.key], c.sources[f.key] = decodeBackend(f), f
+		c.Backends[f.key], c.writtenBackends[f.key] = decodeBackend(f), f
 	}
 	c.Lookups = decodeLookups(top.get("lookups"), c.Backends)
 	d.lookups = c.Lookups

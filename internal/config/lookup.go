@@ -3,7 +3,6 @@ package config
 import (
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 
 	"millrace/internal/expr"
@@ -41,17 +40,13 @@ func decodeLookups(f field, backends map[string]*Backend) map[string]*Lookup {
 
 func (l *Lookup) decodeFile(f field) {
 	for _, key := range []string{"backend", "query"} {
-		if f.get(key).set() {
-			f.get(key).fail("does not go with file", "keep file, or else backend and query")
-		}
+		f.get(key).forbidden("does not go with file", "keep file, or else backend and query")
 	}
 	file, ok := f.get("file"), false
 	if l.written, ok = file.text(); !ok {
 		return
 	}
-	if l.File = l.written; !filepath.IsAbs(l.File) {
-		l.File = filepath.Join(filepath.Dir(file.at.file), l.File)
-	}
+	l.File = file.beside(l.written)
 	if _, err := l.ReadFile(l.File); err != nil {
 		file.fail(fmt.Sprintf("cannot read %s: %v", file.quoted(), err), "correct the file, or its path, which is relative to this file; or key and value")
 	}
@@ -72,9 +67,7 @@ func (l *Lookup) decodeQuery(f field, backends map[string]*Backend) {
 	if _, names := BindNames(l.Query, nil); len(names) > 0 {
 		f.get("query").fail("has a parameter", "select the whole map, which is kept in memory")
 	}
-	if f.get("csv").set() {
-		f.get("csv").fail("does not go with query", "remove it")
-	}
+	f.get("csv").forbidden("does not go with query", "remove it")
 }
 
 // noteLookups takes note of the lookups that an expression of a flow reads.
@@ -123,9 +116,8 @@ func lookupsKind() backendKind {
 	return backendKind{
 		name: KindLookups, verb: "REFRESH",
 		decode: func(b *Backend, f field) {
-			if b.URL = NewSecret("the hub itself"); f.get("url").set() {
-				f.get("url").fail("does not apply to a backend of kind lookups", "remove it")
-			}
+			b.URL = NewSecret("the hub itself")
+			f.get("url").forbidden("does not apply to a backend of kind lookups", "remove it")
 		},
 		callKeys: []callKey{{name: "lookups", form: FormTexts, about: "The lookups to refresh. Default: all."}},
 		checkCall: func(f field, _ *Call, _ *Backend) {

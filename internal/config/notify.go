@@ -22,7 +22,7 @@ func decodeNotify(f field, backends map[string]*Backend) map[string]Notify {
 		named := n.get("backend").required("name the mail or HTTP backend that carries the notices")
 		rule := Notify{
 			Backend:    named.textOr(""),
-			Path:       decodeSubscriptionPath(n.get("path")),
+			Path:       decodeFixedPath(n.get("path")),
 			MaxErrors:  n.get("max_errors").count(50),
 			Every:      n.get("every").duration(15 * time.Minute),
 			StuckAfter: n.get("stuck_after").duration(15 * time.Minute),

@@ -2,7 +2,6 @@ package config
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 )
 
@@ -78,11 +77,7 @@ func (b *Backend) describe() object {
 			"backoff":     formatDuration(b.Retry.Backoff),
 			"max_backoff": formatDuration(b.Retry.MaxBackoff),
 		},
-		"suspend": object{
-			"after":    b.Suspend.After,
-			"wait":     formatDuration(b.Suspend.Wait),
-			"max_wait": formatDuration(b.Suspend.MaxWait),
-		},
+		"suspend": b.Suspend.describe(),
 		"timeout": formatDuration(b.Timeout),
 	}
 	rules := object{}
@@ -110,6 +105,10 @@ func (b *Backend) describe() object {
 	return o
 }
 
+func (s Suspend) describe() object {
+	return object{"after": s.After, "wait": formatDuration(s.Wait), "max_wait": formatDuration(s.MaxWait)}
+}
+
 // String gives the rate as the configuration would, such as 100/s.
 func (r Rate) String() string {
 	period := formatDuration(r.Per)
@@ -117,49 +116,4 @@ func (r Rate) String() string {
 		period = strings.TrimPrefix(period, "1")
 	}
 	return fmt.Sprintf("%d/%s", r.Calls, period)
-}
-
-// Address returns the backend's URL with its user, password, query values and substituted secrets hidden.
-func (b *Backend) Address() string { return b.showURL(b.URL) }
-
-// TokenAddress does the same for the OAuth2 token endpoint, which the backend must have.
-func (b *Backend) TokenAddress() string { return b.showURL(b.OAuth2.TokenURL) }
-
-var (
-	urlUser       = regexp.MustCompile(`^[^/]*//([^/?]*)@`)
-	urlQueryValue = regexp.MustCompile(`[?&](?:[^&=]*=)?([^&]*)`)
-)
-
-// showURL marks every secret range first and hides them afterwards, because they may overlap.
-func (b *Backend) showURL(address Secret) string {
-	text := address.Reveal()
-	secret := make([]bool, len(text))
-	mark := func(pattern *regexp.Regexp) {
-		for _, match := range pattern.FindAllStringSubmatchIndex(text, -1) {
-			for i := match[2]; i < match[3]; i++ {
-				secret[i] = true
-			}
-		}
-	}
-	mark(urlUser)
-	mark(urlQueryValue)
-	for _, part := range b.Substituted {
-		for start := range len(text) {
-			if strings.HasPrefix(text[start:], part.Reveal()) {
-				for i := range len(part.Reveal()) {
-					secret[start+i] = true
-				}
-			}
-		}
-	}
-	var shown strings.Builder
-	for i := range len(text) {
-		switch {
-		case !secret[i]:
-			shown.WriteByte(text[i])
-		case i == 0 || !secret[i-1]:
-			shown.WriteString(Hidden)
-		}
-	}
-	return shown.String()
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net"
 	"net/url"
-	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -44,10 +43,7 @@ func decodeFolder(f field, read secretReader) (Secret, Remote) {
 	if ok && strings.Contains(path, "://") {
 		written.fail("is not a folder on this machine", "write a path, like ./incoming; for a server, use kind: sftp")
 	}
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(filepath.Dir(written.at.file), path)
-	}
-	return address, Remote{Path: path}
+	return address, Remote{Path: written.beside(path)}
 }
 
 // decodeSFTP reads url and [sftpKeys].

@@ -49,10 +49,7 @@ func checkLoadStep(f field, name string, flow *Flow) {
 	if !f.set() {
 		return
 	}
-	var names []string
-	for _, step := range flow.Steps {
-		names = append(names, step.Name)
-	}
+	names := flow.StepNames()
 	switch at := slices.Index(names, name); {
 	case at < 0:
 		f.failOnce(fmt.Sprintf("flow %s has no step named %s", flow.Name, f.quoted()), suggest(name, names))

@@ -2,6 +2,7 @@ package config
 
 import (
 	"encoding/json"
+	"maps"
 
 	"github.com/google/jsonschema-go/jsonschema"
 )
@@ -10,6 +11,12 @@ type schema = jsonschema.Schema
 
 // keys are those of a section.
 type keys map[string]*schema
+
+// with adds more keys in place.
+func (k keys) with(more keys) keys {
+	maps.Copy(k, more)
+	return k
+}
 
 // values makes the schemas of single values, which may hold ${...} or not.
 // Every value may be null, and no key is required, since a file may only override another.
@@ -41,8 +48,12 @@ func (v values) boolean(description string) *schema {
 	return v.matching(description, "true|false|True|False|TRUE|FALSE", "boolean")
 }
 
-func (v values) word(description string, words ...any) *schema {
-	s := &schema{Description: description, AnyOf: []*schema{{Enum: words}, {Type: "null"}}}
+func (v values) word(description string, words ...string) *schema {
+	enum := make([]any, len(words))
+	for i, word := range words {
+		enum[i] = word
+	}
+	s := &schema{Description: description, AnyOf: []*schema{{Enum: enum}, {Type: "null"}}}
 	if v.substituted {
 		s.AnyOf = append(s.AnyOf, &schema{Type: "string", Pattern: `\$\{.+\}`})
 	}

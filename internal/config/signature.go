@@ -27,14 +27,18 @@ func decodeSignatures(f field, flows map[string]*Flow) map[string]Signature {
 			if !ok {
 				continue
 			}
-			if _, err := standardwebhooks.NewWebhook(text); err != nil {
-				key.fail("is not a Standard Webhooks secret", "write whsec_ followed by the key in base64")
-			}
+			key.checkWebhookSecret(NewSecret(text))
 			signature.Secrets = append(signature.Secrets, NewSecret(text))
 		}
 		signatures[s.key] = signature
 	}
 	return signatures
+}
+
+func (f field) checkWebhookSecret(secret Secret) {
+	if _, err := standardwebhooks.NewWebhook(secret.Reveal()); err != nil {
+		f.fail("is not a Standard Webhooks secret", "write whsec_ followed by the key in base64")
+	}
 }
 
 func describeSignatures(signatures map[string]Signature) object {

@@ -41,15 +41,13 @@ type sourceKind struct {
 
 var sourceKinds = map[string]sourceKind{}
 
+func sourceKindNames() []string { return slices.Sorted(maps.Keys(sourceKinds)) }
+
 const defaultPoll = 5 * time.Second
 
 func commonSourceKeys(v values) keys {
-	var kinds []any
-	for _, kind := range slices.Sorted(maps.Keys(sourceKinds)) {
-		kinds = append(kinds, kind)
-	}
 	return keys{
-		"kind":    v.word("Required. What it is.", kinds...),
+		"kind":    v.word("Required. What it is.", sourceKindNames()...),
 		"url":     textSchema("Where it is."),
 		"flow":    textSchema("Required. The flow that takes its records."),
 		"poll":    v.duration("The pause after a poll that left nothing to take."),
@@ -64,7 +62,7 @@ func commonSourceKeys(v values) keys {
 
 func sourceKeys(v values) keys {
 	all := commonSourceKeys(v)
-	for _, name := range slices.Sorted(maps.Keys(sourceKinds)) {
+	for _, name := range sourceKindNames() {
 		maps.Copy(all, sourceKinds[name].keys(v))
 	}
 	return all
@@ -85,7 +83,7 @@ func decodeSources(f field, c *Config) map[string]*Source {
 }
 
 func decodeSource(f field) *Source {
-	all, names := sourceKeys(outsideFlows), slices.Sorted(maps.Keys(sourceKinds))
+	all, names := sourceKeys(outsideFlows), sourceKindNames()
 	f.section(slices.Sorted(maps.Keys(all))...)
 	s := &Source{
 		Name:    f.key,
@@ -100,8 +98,7 @@ func decodeSource(f field) *Source {
 	if !known {
 		return s
 	}
-	own := commonSourceKeys(outsideFlows)
-	maps.Copy(own, kind.keys(outsideFlows))
+	own := commonSourceKeys(outsideFlows).with(kind.keys(outsideFlows))
 	for _, pair := range f.pairs() {
 		if all[pair.key] != nil && own[pair.key] == nil {
 			pair.fail("means nothing to a source of kind "+s.Kind, "remove it")
@@ -119,25 +116,10 @@ func (s *Source) readSecret(f field) (Secret, bool) {
 	return secret, ok
 }
 
-// Address returns the source's URL with its user, password, query values and substituted secrets hidden.
-func (s *Source) Address() string { return (&Backend{Substituted: s.Substituted}).showURL(s.URL) }
-
-// Refreshed reads the source's ${file:PATH} references again.
-func (s *Source) Refreshed() (*Source, error) {
-	written := s.written
-	written.decoder = newDecoder(written.lookupEnv)
-	fresh := decodeSource(written)
-	if len(written.mistakes) > 0 {
-		return nil, written.mistakes
-	}
-	fresh.Flow = s.Flow // only a reload checks it
-	return fresh, nil
-}
-
 func (s *Source) describe() object {
 	o := object{
 		"kind": s.Kind, "flow": s.Flow, "poll": formatDuration(s.Poll), "timeout": formatDuration(s.Timeout),
-		"suspend": object{"after": s.Suspend.After, "wait": formatDuration(s.Suspend.Wait), "max_wait": formatDuration(s.Suspend.MaxWait)},
+		"suspend": s.Suspend.describe(),
 	}
 	o.putIf(!s.URL.IsZero(), "url", shownURL(s.Address()))
 	s.Settings.describe(o)

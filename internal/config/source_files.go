@@ -1,7 +1,6 @@
 package config
 
 import (
-	"maps"
 	"path"
 	"strings"
 	"time"
@@ -12,11 +11,7 @@ func init() {
 		return decodeFileSource(f, s, decodeFolder)
 	}}
 	sourceKinds["sftp"] = sourceKind{
-		keys: func(v values) keys {
-			all := fileSourceKeys(v)
-			maps.Copy(all, sftpKeys(v))
-			return all
-		},
+		keys:   func(v values) keys { return fileSourceKeys(v).with(sftpKeys(v)) },
 		decode: func(f field, s *Source) SourceSettings { return decodeFileSource(f, s, decodeSFTP) },
 	}
 }

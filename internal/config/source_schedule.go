@@ -40,9 +40,7 @@ func decodeSchedule(f field, _ *Source) SourceSettings {
 	const example = `write minute, hour, day, month and weekday, like cron: "30 6 * * MON-FRI"`
 	s := &ScheduleSource{Zone: time.UTC, Missed: oneOf(f.get("missed"), MissedLatest, MissedLatest, MissedAll, MissedSkip)}
 	for _, key := range []string{"url", "poll"} {
-		if f.get(key).set() {
-			f.get(key).fail("means nothing to a source of kind schedule", "remove it; cron says when it fires")
-		}
+		f.get(key).forbidden("means nothing to a source of kind schedule", "remove it; cron says when it fires")
 	}
 	// Local would let two nodes disagree.
 	if zone, err := time.LoadLocation(f.get("time_zone").textOr("UTC")); err != nil || zone == time.Local {

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"net/url"
 	"slices"
 	"strings"
 
@@ -37,7 +36,7 @@ func decodeSubscriptions(f field, c *Config) map[string]Subscription {
 		backend := s.get("backend").required("name the backend that receives the events")
 		subscription := Subscription{
 			Backend: backend.textOr(""),
-			Path:    decodeSubscriptionPath(s.get("path")),
+			Path:    decodeFixedPath(s.get("path")),
 			Types:   decodeChosen(s.get("types"), checkEventType),
 			Flows:   decodeChosen(s.get("flows"), func(item field, name string) { checkKnown(item, "flow", name, c.Flows) }),
 			From:    oneOf(s.get("from"), FromStart, FromStart, FromNow),
@@ -49,25 +48,6 @@ func decodeSubscriptions(f field, c *Config) map[string]Subscription {
 		subscriptions[s.key] = subscription
 	}
 	return subscriptions
-}
-
-func decodeSubscriptionPath(f field) string {
-	text, secrets, _ := f.textAndSecrets()
-	path, _, _ := strings.Cut(text, "?")
-	plain, err := url.PathUnescape(path)
-	switch segments := strings.Split(plain, "/"); {
-	case len(secrets) > 0:
-		f.failOnce("holds a secret, which a reply could quote", "put the secret in the backend's url or headers, where it is kept hidden")
-	case strings.Contains(path, "://"):
-		f.failOnce("is a whole address", "put the address in the backend's url, and only what follows it here, like /events")
-	case strings.Contains(text, `\(`):
-		f.failOnce("cannot hold an expression", "write a fixed path, like /events")
-	case err != nil:
-		f.failOnce("has a % that is not followed by two hexadecimal digits", "write a percent sign as %25")
-	case slices.Contains(segments, ".") || slices.Contains(segments, ".."):
-		f.failOnce(`has a segment that is "." or ".."`, "write the path out, like /events")
-	}
-	return text
 }
 
 // decodeChosen reads a list that narrows a choice. An empty one is refused, since it could mean all or none.

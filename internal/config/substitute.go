@@ -3,7 +3,6 @@ package config
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 )
@@ -48,9 +47,7 @@ func (f field) substitute(raw string) (text string, secrets []Secret, ok bool) {
 }
 
 func (f field) fromFile(path string) string {
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(filepath.Dir(f.at.file), path)
-	}
+	path = f.beside(path)
 	content, err := os.ReadFile(path)
 	if err != nil {
 		f.fail(fmt.Sprintf("cannot read %s: %s", path, withoutPath(err)),

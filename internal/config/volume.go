@@ -77,9 +77,7 @@ func (c flowCheck) checkVolume(f field, step *Step) {
 		f.get("batch").fail("does not go with for_each", "remove one of them")
 	}
 	for _, key := range []string{"headers", "query"} {
-		if f.get(key).set() {
-			f.get(key).fail("cannot differ by message in a batch, which is one request", inTheItem)
-		}
+		f.get(key).forbidden("cannot differ by message in a batch, which is one request", inTheItem)
 	}
 	if step.Path != nil && strings.Contains(step.Path.String(), `\(`) {
 		f.get("path").fail("cannot differ by message in a batch, which is one request", inTheItem)
