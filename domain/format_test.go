@@ -12,7 +12,7 @@ import (
 )
 
 // The files in testdata are what releases have stored. Add to them; never alter what is there.
-func stored(t *testing.T, file string) (examples map[string]json.RawMessage) {
+func stored(t testing.TB, file string) (examples map[string]json.RawMessage) {
 	t.Helper()
 	text, err := os.ReadFile("testdata/" + file)
 	if err == nil {

@@ -38,6 +38,9 @@ func ParseSequence(text string) (Sequence, error) {
 	if err != nil {
 		return "", errors.New("it is not an integer, a decimal or an RFC 3339 time such as 2027-01-02T15:04:05Z")
 	}
+	if year := instant.UTC().Year(); year < 0 || year > 9999 { // it would have another width, and so sort wrongly
+		return "", errors.New("in UTC, it is outside the years 0000 to 9999")
+	}
 	return Sequence(instant.UTC().Format(sequenceTimeLayout)), nil
 }
 
