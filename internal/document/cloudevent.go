@@ -195,11 +195,6 @@ func unwrapData(attributes map[string]string, data []byte, line int) (string, []
 	return mediaType(contentType) + "; charset=utf-8", text, err
 }
 
-func isJSONType(contentType string) bool {
-	name := strings.ToLower(mediaType(contentType))
-	return strings.HasSuffix(name, "/json") || strings.HasSuffix(name, "+json")
-}
-
 var attributeName = regexp.MustCompile(`^[a-z0-9]+$`)
 
 func checkAttributes(attributes map[string]string, line int) error {
@@ -223,26 +218,4 @@ func checkAttributes(attributes map[string]string, line int) error {
 		}
 	}
 	return nil
-}
-
-// ReadOne makes one message of an event's data, whatever its type, and validates JSON and XML. No data is null.
-func ReadOne(contentType string, data []byte, arrays []string, line int) (doc *Document, err error) {
-	switch {
-	case len(data) == 0:
-		return readJSON(jsonType, []byte("null"), line, jsonFormat)
-	case len(data) > MaxMessageBytes:
-		return nil, tooLarge(line, len(data))
-	case isJSONType(contentType), contentType == "" && isJSON(data):
-		return readJSON(cmp.Or(contentType, jsonType), bytes.TrimPrefix(data, utf8BOM), line, jsonFormat)
-	case formatOf(contentType) == xmlFormat:
-		doc, err = readXML(contentType, data, arrays)
-	default:
-		doc = Stored(cmp.Or(contentType, "application/octet-stream"), data, arrays)
-	}
-	if fault, ok := errors.AsType[*Error](err); ok {
-		fault.Line += line - 1
-		return nil, fault
-	}
-	doc.Line = line
-	return doc, nil
 }

@@ -1,4 +1,4 @@
-// Package document reads JSON, NDJSON and XML into messages, leaving their bytes as they are.
+// Package document reads JSON, NDJSON, XML, CSV and CloudEvents into messages. Only CSV does not keep its bytes.
 package document
 
 import (

@@ -61,6 +61,7 @@ type heldText struct {
 	text   []byte
 	offset int64 // of text in the file
 	line   int   // on which text starts
+	failed bool  // reading the source has
 }
 
 // maxHeldBytes leaves room for a parser that reads ahead of the largest message.
@@ -71,7 +72,7 @@ func (h *heldText) Read(into []byte) (int, error) {
 		return 0, &Error{Kind: TooLarge, Line: h.line, Detail: "a record is over the limit of 16 MiB; if it holds many, name them with the source's element"}
 	}
 	n, err := h.source.Read(into)
-	h.text = append(h.text, into[:n]...)
+	h.text, h.failed = append(h.text, into[:n]...), h.failed || (err != nil && !errors.Is(err, io.EOF))
 	return n, err
 }
 

@@ -23,10 +23,7 @@ func XMLParts(source io.Reader, element string) iter.Seq2[Part, error] {
 			held := &heldText{source: text, line: 1}
 			s := xmlSplitter{held: held, decoder: xml.NewDecoder(held)}
 			s.decoder.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
-			err = s.split(element, yield)
-		}
-		if fault, ok := errors.AsType[*xml.SyntaxError](err); ok {
-			err = malformed(fault.Line, "invalid XML: %.200s; correct it, and check that the file was not cut off", fault.Msg)
+			err = s.explain(s.split(element, yield))
 		}
 		if err != nil {
 			yield(Part{}, err)
@@ -36,7 +33,7 @@ func XMLParts(source io.Reader, element string) iter.Seq2[Part, error] {
 
 func xmlAsUTF8(source io.Reader) (io.Reader, error) {
 	raw := bufio.NewReader(source)
-	start, err := raw.Peek(256)
+	start, err := raw.Peek(raw.Size())
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
@@ -93,8 +90,16 @@ func (s *xmlSplitter) split(element string, yield func(Part, error) bool) error 
 	}
 }
 
-func declaresNamespace(a xml.Attr) bool {
-	return a.Name.Space == "xmlns" || a.Name == xml.Name{Local: "xmlns"}
+// explain makes an *Error of all that is wrong with the file itself, which the decoder does not always mark as syntax.
+func (s *xmlSplitter) explain(err error) error {
+	const advice = "invalid XML: %.200s; correct it, and check that the file was not cut off"
+	if fault, ok := errors.AsType[*xml.SyntaxError](err); ok {
+		return malformed(fault.Line, advice, fault.Msg)
+	}
+	if _, explained := errors.AsType[*Error](err); err == nil || explained || s.held.failed {
+		return err
+	}
+	return malformed(s.held.line, advice, strings.TrimPrefix(err.Error(), "xml: "))
 }
 
 func (s *xmlSplitter) standalone(start xml.StartElement, text []byte) []byte {

@@ -3,6 +3,7 @@ package document
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"iter"
 	"strings"
@@ -141,4 +142,31 @@ func readXML(contentType string, body []byte, arrays []string) (*Document, error
 		return nil, err
 	}
 	return message, nil
+}
+
+// ReadOne makes one message of an event's data or an edit, whatever its type, and validates JSON and XML. No data is null.
+func ReadOne(contentType string, data []byte, arrays []string, line int) (doc *Document, err error) {
+	switch {
+	case len(data) == 0:
+		return readJSON(jsonType, []byte("null"), line, jsonFormat)
+	case len(data) > MaxMessageBytes:
+		return nil, tooLarge(line, len(data))
+	case isJSONType(contentType), contentType == "" && isJSON(data):
+		return readJSON(cmp.Or(contentType, jsonType), bytes.TrimPrefix(data, utf8BOM), line, jsonFormat)
+	case formatOf(contentType) == xmlFormat:
+		doc, err = readXML(contentType, data, arrays)
+	default:
+		doc = Stored(cmp.Or(contentType, "application/octet-stream"), data, arrays)
+	}
+	if fault, ok := errors.AsType[*Error](err); ok {
+		fault.Line += line - 1
+		return nil, fault
+	}
+	doc.Line = line
+	return doc, nil
+}
+
+func isJSONType(contentType string) bool {
+	name := strings.ToLower(mediaType(contentType))
+	return strings.HasSuffix(name, "/json") || strings.HasSuffix(name, "+json")
 }

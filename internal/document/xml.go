@@ -120,7 +120,7 @@ func (r *xmlReader) attributes(start xml.StartElement) (map[string]any, error) {
 		if i > 0 && name == start.Attr[i-1].Name {
 			return nil, malformed(r.line(), "duplicate attribute %.100q on <%.100s>, so its value is ambiguous; keep one of them", name.Local, start.Name.Local)
 		}
-		if name.Space == "xmlns" || name == (xml.Name{Local: "xmlns"}) {
+		if declaresNamespace(attribute) {
 			if len(attribute.Value) > maxNamespaceBytes {
 				return nil, malformed(r.line(), "a namespace is longer than %d bytes; shorten it", maxNamespaceBytes)
 			}
@@ -205,4 +205,8 @@ func (r *xmlReader) explain(err error) *Error {
 		fix = "check that it was not cut off, and that every element is closed"
 	}
 	return malformed(r.line(), "invalid XML: %.200s; %s", strings.ToValidUTF8(cause, "?"), fix)
+}
+
+func declaresNamespace(a xml.Attr) bool {
+	return a.Name.Space == "xmlns" || a.Name == xml.Name{Local: "xmlns"}
 }
