@@ -8,6 +8,14 @@ type Actor struct {
 	Reason string
 }
 
+// suspension is the cause of one that is made by hand.
+func (a Actor) suspension() string {
+	if a.Reason == "" {
+		return "suspended by " + a.Name
+	}
+	return "suspended by " + a.Name + ": " + a.Reason
+}
+
 // MessageAction is something that a person or a caller asks of one message.
 type MessageAction interface {
 	decide(d *draft, by Actor) error
@@ -206,8 +214,3 @@ func (Cancel) decide(d *draft, by Actor) error {
 	d.emit(cancelling)
 	return nil
 }
-
-// Unclear says what an action must add before it can be carried out.
-type Unclear string
-
-func (u Unclear) Error() string { return string(u) }

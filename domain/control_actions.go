@@ -136,11 +136,7 @@ func (a SuspendBackend) decide(s *State, by Actor, _ Time) ([]Event, error) {
 	case backend.Manual:
 		return nil, refuse("backend %s is already suspended by hand", a.Backend)
 	}
-	cause := "suspended by " + by.Name
-	if by.Reason != "" {
-		cause += ": " + by.Reason
-	}
-	return only(&BackendSuspended{Reasoned{by.Reason}, Outage{Backend: a.Backend, Cause: cause, Fix: "Resume it."}, true})
+	return only(&BackendSuspended{Reasoned{by.Reason}, Outage{Backend: a.Backend, Cause: by.suspension(), Fix: "Resume it."}, true})
 }
 
 // Report is what a call showed about its backend. Several calls may report the same outage.

@@ -24,6 +24,9 @@ func Kinds() []Kind {
 	return []Kind{KindRejected, KindExhausted, KindExpired, KindExpression, KindLate, KindGap, KindConflict, KindUnreadable, KindCleanup, KindInDoubt}
 }
 
+// RoutineKinds are what a bulk action takes unless it names a kind. The others each need a person's judgement.
+func RoutineKinds() []Kind { return []Kind{KindRejected, KindExhausted, KindExpired, KindExpression} }
+
 // Failure says in plain words what went wrong and what to do. It quotes no
 // document or reply, so that like failures have the same cause.
 type Failure struct {
@@ -77,3 +80,26 @@ type Refusal string
 func (r Refusal) Error() string { return string(r) }
 
 func refuse(format string, args ...any) error { return Refusal(fmt.Sprintf(format, args...)) }
+
+// EntryOpenedBy returns the failure with which an event opens an inbox entry, if it does.
+func EntryOpenedBy(e *Event) (failure Failure, opens bool) {
+	switch data := e.Data.(type) {
+	case *MessageFailed:
+		return data.Failure, true
+	case *MessageConflict:
+		return conflictFailure, true
+	case *MessageUnreadable:
+		return data.Failure(), true
+	case *MessageLate:
+		return lateFailure, !data.Deliver
+	case *GroupGapOpened:
+		return GapFailure(data.From), true
+	default:
+		return failure, false
+	}
+}
+
+// Unclear says what an action must add before it can be carried out.
+type Unclear string
+
+func (u Unclear) Error() string { return string(u) }

@@ -21,20 +21,3 @@ func (p *Progress) LookedUpAt(t Target) Position {
 	}
 	return p.Effect(t).LookedUp
 }
-
-func (m *Message) stepStarted(e *Event, data *StepStarted) {
-	m.progress().TryOf(data.target(data.Undo)).Started = true
-	if !data.Lookups {
-		return
-	}
-	m.change(data.StepRef, func(effect *Effect) {
-		if data.Undo {
-			effect.UndoLookedUp = e.Position
-		} else {
-			effect.LookedUp = e.Position
-		}
-	})
-}
-
-// rekeyUndo makes the next compensation a new call.
-func (e *Effect) rekeyUndo() { e.UndoRun, e.UndoLookedUp = e.UndoRun+1, 0 }

@@ -159,3 +159,15 @@ func (e *Event) FreesIdentity() bool {
 		return false
 	}
 }
+
+// Arrives reports whether an event brings a message in, and the digest under which it claims its identity.
+func (e *Event) Arrives() (digest [16]byte, arrives bool) {
+	switch data := e.Data.(type) {
+	case *MessageAccepted:
+		return data.Digest, true
+	case *MessageUnreadable: // its id covers its content, so it never conflicts
+		return digest, true
+	default:
+		return digest, false
+	}
+}

@@ -59,6 +59,9 @@ func (e *Effect) unstick() {
 	}
 }
 
+// rekeyUndo makes the next compensation a new call.
+func (e *Effect) rekeyUndo() { e.UndoRun, e.UndoLookedUp = e.UndoRun+1, 0 }
+
 func (e *Effect) awaitsUndo() bool { return e.Status.MayBeInEffect() && e.Stuck == nil }
 
 // Step is the state of one step of a message. Once it is split, its Effect sums up its chunks.

@@ -63,8 +63,7 @@ type Changes struct {
 	Position Position
 	// Stale lists the messages whose stored rows go, and Messages the rows that
 	// come. An untouched message is in a block instead, and a completed one nowhere, so
-	// one that comes and goes between
-	// two snapshots is never written.
+	// one that comes and goes between two snapshots is never written.
 	Stale    []Number
 	Messages []*Message
 	Blocks   []Block // each replaces the stored one

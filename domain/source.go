@@ -30,18 +30,6 @@ func (u *MessageUnreadable) Failure() Failure {
 	}
 }
 
-// Arrives reports whether an event brings a message in, and the digest under which it claims its identity.
-func (e *Event) Arrives() (digest [16]byte, arrives bool) {
-	switch data := e.Data.(type) {
-	case *MessageAccepted:
-		return data.Digest, true
-	case *MessageUnreadable: // its id covers its content, so it never conflicts
-		return digest, true
-	default:
-		return digest, false
-	}
-}
-
 // SourceSuspended stops a source: until a poll succeeds, or, by hand, until it is resumed.
 type SourceSuspended struct {
 	Reasoned
@@ -114,11 +102,7 @@ func (a SuspendSource) decide(s *State, by Actor, _ Time) ([]Event, error) {
 	case source.Manual:
 		return nil, refuse("source %s is already suspended by hand", a.Source)
 	}
-	cause := "suspended by " + by.Name
-	if by.Reason != "" {
-		cause += ": " + by.Reason
-	}
-	return only(&SourceSuspended{Reasoned: Reasoned{by.Reason}, Source: a.Source, Cause: cause, Fix: "Resume it.", Manual: true})
+	return only(&SourceSuspended{Reasoned: Reasoned{by.Reason}, Source: a.Source, Cause: by.suspension(), Fix: "Resume it.", Manual: true})
 }
 
 // SourceReport is what polling showed: that a source is down or, without a Cause, that it is up.

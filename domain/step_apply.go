@@ -75,6 +75,20 @@ func (m *Message) countCall(t Target) {
 	}
 }
 
+func (m *Message) stepStarted(e *Event, data *StepStarted) {
+	m.progress().TryOf(data.target(data.Undo)).Started = true
+	if !data.Lookups {
+		return
+	}
+	m.change(data.StepRef, func(effect *Effect) {
+		if data.Undo {
+			effect.UndoLookedUp = e.Position
+		} else {
+			effect.LookedUp = e.Position
+		}
+	})
+}
+
 func (m *Message) stepSucceeded(e *Event, data *StepSucceeded) {
 	m.change(data.StepRef, func(effect *Effect) { effect.Status, effect.Reply = Done, replyOf(e, data.ContentType) })
 	m.countCall(data.target(false))

@@ -3,9 +3,7 @@ package outbox
 import (
 	"context"
 	"database/sql"
-	"encoding/binary"
 	"errors"
-	"fmt"
 	"log/slog"
 	"time"
 
@@ -22,9 +20,6 @@ const (
 	// Polling is the one way to hear of other nodes that also works behind PgBouncer.
 	eagerPoll, quietPoll = 2 * time.Millisecond, 50 * time.Millisecond
 )
-
-// recordOfEvent is an event without its body, in the form that [decodePage] reads.
-const recordOfEvent = `record_send(ROW(position, time, message, version, type, flow, "group", id, actor, data))`
 
 // pageReader adapts the log to watermill-sql's subscriber, one page of events
 // to a Watermill message. Positions are in commit order, so it needs neither
@@ -101,37 +96,4 @@ func (*pageReader) NextOffsetQuery(string, string) wsql.Query            { retur
 
 func (*pageReader) ConsumedMessageQuery(string, wsql.Row, string, []byte) wsql.Query {
 	return wsql.Query{}
-}
-
-// postgresEpoch is where binary timestamps count from: the start of 2000.
-const postgresEpoch = domain.Time(946_684_800_000_000)
-
-// decodePage reads records. Each is a count of fields, then
-// for each field its type, its length (-1 for NULL) and its bytes.
-func decodePage(page []byte) ([]domain.Event, error) {
-	field := func() []byte {
-		length := max(int32(binary.BigEndian.Uint32(page[4:])), 0)
-		value := page[8 : 8+length]
-		page = page[8+length:]
-		return value
-	}
-	integer := func() (n int64) {
-		for _, b := range field() {
-			n = n<<8 | int64(b)
-		}
-		return n
-	}
-	var events []domain.Event
-	for len(page) > 0 {
-		page = page[4:]
-		e := domain.Event{Position: domain.Position(integer()), Time: postgresEpoch + domain.Time(integer()), Message: domain.Number(integer())}
-		version, eventType := int(integer()), domain.EventType(field())
-		e.Flow, e.Group, e.ID, e.Actor = string(field()), string(field()), string(field()), string(field())
-		var err error
-		if e.Data, err = domain.DecodeData(eventType, version, field()); err != nil {
-			return nil, fmt.Errorf("event %d: %w", e.Position, err)
-		}
-		events = append(events, e)
-	}
-	return events, nil
 }

@@ -44,75 +44,33 @@ func (r *Row) Event() (e domain.Event, err error) {
 	return e, err
 }
 
-// Commit is what this node has just appended, still in the buffers that it was sent from.
-type Commit struct {
-	first    domain.Position
-	time     domain.Time
-	columns  *columns
-	verdicts []Row // of the messages that became duplicates or conflicts, in order
-}
+// recordOfEvent is an event without its body, in the form that [decodePage] reads.
+const recordOfEvent = `record_send(ROW(` + RowColumns + `))`
 
-// Witness has each later commit sent to a channel, unless that is full. Nil ends it.
-func (l *Log) Witness(commits chan<- Commit) { l.witness.Store(&commits) }
+// postgresEpoch is where binary timestamps count from: the start of 2000.
+const postgresEpoch = domain.Time(946_684_800_000_000)
 
-// show hands a commit's buffers to the witness, and reports whether it took them.
-func (l *Log) show(commit Commit) bool {
-	witness := l.witness.Load()
-	if witness == nil {
-		return false
+// decodePage reads records. Each is a count of fields, then
+// for each field its type, its length (-1 for NULL) and its bytes.
+func decodePage(page []byte) ([]domain.Event, error) {
+	field := func() []byte {
+		length := max(int32(binary.BigEndian.Uint32(page[4:])), 0)
+		value := page[8 : 8+length]
+		page = page[8+length:]
+		return value
 	}
-	select {
-	case *witness <- commit:
-		return true
-	default:
-		return false
-	}
-}
-
-// First is the position of the commit's first event.
-func (c Commit) First() domain.Position { return c.first }
-
-// Rows yields what millrace.append made of the commit, each row valid until the next. It can be ranged over once.
-func (c Commit) Rows(yield func(*Row) bool) {
-	defer spareColumns.Put(c.columns)
-	big, sent := binary.BigEndian, c.columns
-	types, messages, flows, groups := sent.types.elements(), sent.messages.elements(), sent.flows.elements(), sent.groups.elements()
-	ids, actors, datas, bodies := sent.ids.elements(), sent.actors.elements(), sent.datas.elements(), sent.bodies.elements()
-	row := Row{Position: make([]byte, 8), Time: big.AppendUint64(nil, uint64(c.time-postgresEpoch)), Version: big.AppendUint16(nil, domain.EventVersion)}
-	for position := c.first; len(types) > 0; position++ {
-		big.PutUint64(row.Position, uint64(position))
-		row.Type, row.Message, row.Flow, row.Group = types.next(), messages.next(), flows.next(), groups.next()
-		row.ID, row.Actor, row.Data, row.Body = ids.next(), actors.next(), datas.next(), bodies.next()
-		switch Integer(row.Message) {
-		case ownPosition:
-			row.Message = row.Position
-		case 0:
-			row.Message = nil
+	var events []domain.Event
+	for len(page) > 0 {
+		page = page[4:]
+		row := Row{
+			Position: field(), Time: field(), Message: field(), Version: field(), Type: field(),
+			Flow: field(), Group: field(), ID: field(), Actor: field(), Data: field(),
 		}
-		if len(c.verdicts) > 0 && c.verdicts[0].At() == position {
-			row.Type, row.Message, row.Data = c.verdicts[0].Type, c.verdicts[0].Message, c.verdicts[0].Data
-			if Integer(row.Message) != int64(position) {
-				row.Body = nil
-			}
-			c.verdicts = c.verdicts[1:]
+		e, err := row.Event()
+		if err != nil {
+			return nil, err
 		}
-		if !yield(&row) {
-			return
-		}
+		events = append(events, e)
 	}
-}
-
-// elements is what is left to read of an array.
-type elements []byte
-
-func (a *array) elements() elements { return a.wire[arrayHeaderBytes:] }
-
-// next is nil for an empty element too, since the append stores that as NULL.
-func (e *elements) next() (element []byte) {
-	end := 4 + max(int(int32(binary.BigEndian.Uint32(*e))), 0)
-	if end > 4 {
-		element = (*e)[4:end]
-	}
-	*e = (*e)[end:]
-	return element
+	return events, nil
 }

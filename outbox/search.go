@@ -37,7 +37,7 @@ func (s Span) Empty() bool { return s.After >= s.UpTo }
 // Extent is the span of the events that the database holds.
 func (l *Log) Extent(ctx context.Context) (Span, error) {
 	var s Span
-	err := l.pool.QueryRow(ctx, `SELECT millrace.archived(), coalesce(max(last), 0) FROM millrace.heads`).Scan(&s.After, &s.UpTo)
+	err := l.pool.QueryRow(ctx, `SELECT millrace.archived(), `+headSQL).Scan(&s.After, &s.UpTo)
 	if err != nil {
 		return s, fmt.Errorf("read the log's extent: %w", err)
 	}

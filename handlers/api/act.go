@@ -135,3 +135,10 @@ func (s *Server) tuneFlow(c *call, tune wire.Tune) (wire.Acted, error) {
 	acted := wire.Acted{Detail: fmt.Sprintf("flow %s is changed until the next reload", name)}
 	return acted, s.service.TuneFlow(c.request.Context(), name, tune, c.token.actor())
 }
+
+func (s *Server) suspendSource(resume bool) endpoint {
+	return acting(func(c *call, reason wire.Action) (wire.Acted, error) {
+		action := domain.SuspendSource{Source: c.request.PathValue("name"), Resume: resume}
+		return outcome("source", action.Source, "suspended", resume), s.service.SuspendSource(c.request.Context(), action, c.token.actor(), reason)
+	})
+}

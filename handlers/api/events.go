@@ -26,12 +26,6 @@ func (s *Server) eventPage(c *call) (wire.List[wire.Event], error) {
 	})
 }
 
-func (s *Server) subscriptions(c *call) (wire.List[wire.Subscription], error) {
-	return listing(c.query(), func(paging projections.Paging) (wire.List[wire.Subscription], error) {
-		return s.service.Subscriptions(c.request.Context(), paging)
-	})
-}
-
 func (q *query) events() (after domain.Position, filter domain.EventFilter) {
 	after = domain.Position(q.integer("after"))
 	filter = domain.EventFilter{

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"encoding/json"
 
 	"millrace/domain"
@@ -27,10 +28,11 @@ func listing[T any](q *query, list func(projections.Paging) (wire.List[T], error
 	return list(paging)
 }
 
-func (s *Server) flows(c *call) (wire.List[wire.Flow], error) {
-	return listing(c.query(), func(paging projections.Paging) (wire.List[wire.Flow], error) {
-		return s.service.Flows(c.request.Context(), paging)
-	})
+// plainList is the endpoint of a list that has no filters.
+func plainList[T any](list func(context.Context, projections.Paging) (wire.List[T], error)) endpoint {
+	return looking(func(c *call) (wire.List[T], error) {
+		return listing(c.query(), func(paging projections.Paging) (wire.List[T], error) { return list(c.request.Context(), paging) })
+	}, paged)
 }
 
 func (s *Server) backends(c *call) (wire.List[wire.Backend], error) {

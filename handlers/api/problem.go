@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/http"
 
@@ -18,7 +19,7 @@ import (
 
 // fail answers with the problem that an error amounts to.
 func (c *call) fail(err error) {
-	p := problemOf(err)
+	p := ProblemOf(err)
 	p.Title = http.StatusText(p.Status)
 	switch p.Status {
 	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
@@ -43,7 +44,8 @@ var documentStatus = map[document.ErrorKind]int{
 	document.Unsupported: http.StatusUnsupportedMediaType,
 }
 
-func problemOf(err error) *wire.Problem {
+// ProblemOf is the status and the words that an error amounts to, so that every face of the hub answers alike.
+func ProblemOf(err error) *wire.Problem {
 	if p, ok := errors.AsType[*wire.Problem](err); ok {
 		return p
 	}
@@ -83,4 +85,8 @@ func problemOf(err error) *wire.Problem {
 		p.Status, p.Detail = http.StatusInternalServerError, "the hub could not answer: its log has the cause"
 	}
 	return p
+}
+
+func problem(status int, format string, args ...any) *wire.Problem {
+	return &wire.Problem{Status: status, Detail: fmt.Sprintf(format, args...)}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"millrace/domain"
+	"millrace/internal/document"
 	"millrace/internal/wire"
 )
 
@@ -24,7 +25,7 @@ func (s *Server) routes() []route {
 
 		{"POST /v1/flows/{flow}/messages", toSend, "sendMessages", "Send messages to a flow", endpoint{
 			handle: s.send, answer: reflect.TypeFor[wire.Sent](), parameters: []string{"Idempotency-Key", "Prefer", "traceparent", "tracestate"},
-			takes: []string{"application/json", "application/x-ndjson", "application/xml", "text/xml", "text/csv", "application/cloudevents+json", "application/cloudevents-batch+json"},
+			takes: []string{"application/json", "application/x-ndjson", "application/xml", "text/xml", "text/csv", document.EventType, document.EventBatchType},
 		}},
 		{"GET /v1/messages", anyToken, "listMessages", "List messages", looking(s.messages, []string{"flow", "group", "id", "trace_id", "message state"}, paged)},
 		{"GET /v1/messages/{number}", anyToken, "getMessage", "A message, its history, and why it waits", looking(s.message)},
@@ -39,7 +40,7 @@ func (s *Server) routes() []route {
 		{"POST /v1/inbox/retry", toOperate, "retryInbox", "Retry the entries that a filter picks", inBulk(s.service.RetryAll)},
 		{"POST /v1/inbox/discard", toOperate, "discardInbox", "Discard the entries that a filter picks", inBulk(s.service.DiscardAll)},
 
-		{"GET /v1/flows", toRead, "listFlows", "List flows with their counts", looking(s.flows, paged)},
+		{"GET /v1/flows", toRead, "listFlows", "List flows with their counts", plainList(s.service.Flows)},
 		{"PATCH /v1/flows/{flow}", toOperate, "tuneFlow", "Set a flow's window or max_groups until the next reload", acting(s.tuneFlow)},
 		{"POST /v1/flows/{flow}/pause", toOperate, "pauseFlow", "Stop a flow's calls and sources", s.pauseFlow(false)},
 		{"POST /v1/flows/{flow}/resume", toOperate, "resumeFlow", "Let a paused flow go on", s.pauseFlow(true)},
@@ -54,7 +55,7 @@ func (s *Server) routes() []route {
 		{"POST /v1/backends/{name}/suspend", toOperate, "suspendBackend", "Stop calling a backend until it is resumed", s.suspendBackend(false)},
 		{"POST /v1/backends/{name}/resume", toOperate, "resumeBackend", "Call a suspended or halted backend again", s.suspendBackend(true)},
 
-		{"GET /v1/sources", toRead, "listSources", "List sources", looking(s.sources, paged)},
+		{"GET /v1/sources", toRead, "listSources", "List sources", plainList(s.service.Sources)},
 		{"POST /v1/sources/{name}/suspend", toOperate, "suspendSource", "Stop reading a source until it is resumed", s.suspendSource(false)},
 		{"POST /v1/sources/{name}/resume", toOperate, "resumeSource", "Read a suspended source again", s.suspendSource(true)},
 
@@ -68,8 +69,8 @@ func (s *Server) routes() []route {
 		{"GET /v1/export", toRead, "exportEvents", "Export the log in one answer", endpoint{
 			handle: s.export, gives: exportTypes(), parameters: slices.Concat(eventFilters, []string{"format", "bodies"}),
 		}},
-		{"GET /v1/subscriptions", toRead, "listSubscriptions", "List subscriptions", looking(s.subscriptions, paged)},
-		{"GET /v1/nodes", toRead, "listNodes", "List the hub's nodes, and their shards", looking(s.nodes, paged)},
+		{"GET /v1/subscriptions", toRead, "listSubscriptions", "List subscriptions", plainList(s.service.Subscriptions)},
+		{"GET /v1/nodes", toRead, "listNodes", "List the hub's nodes, and their shards", plainList(s.service.Nodes)},
 		{"GET /v1/config", toRead, "getConfig", "The configuration in force, with secrets hidden", looking(s.config)},
 		{"GET /metrics", toRead, "getMetrics", "Metrics for Prometheus", endpoint{handle: s.metrics, gives: []string{"text/plain"}}},
 		{"GET /openapi.json", anyToken, "getDescription", "This description", looking(s.openAPI)},

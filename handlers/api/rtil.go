@@ -44,7 +44,7 @@ func (s *Server) rtil(w http.ResponseWriter, r *http.Request) {
 	}
 	answer, err := s.invoke(c)
 	if err != nil {
-		p := problemOf(err)
+		p := ProblemOf(err)
 		if p.Status == http.StatusInternalServerError {
 			slog.Error("a request failed", "route", r.Pattern, "error", err)
 		}
@@ -102,7 +102,7 @@ func (s *Server) admitRTIL(c *call) error {
 	caller, err := s.gate.Admit(c.writer, r, access.Credentials{Secret: cmp.Or(inPath, access.Bearer(r).Secret)}, toSend)
 	c.token = token{name: caller.Name, flows: caller.Flows}
 	switch open := caller.Name == ""; {
-	case err != nil && problemOf(err).Status == http.StatusUnauthorized:
+	case err != nil && ProblemOf(err).Status == http.StatusUnauthorized:
 		return problem(http.StatusUnauthorized, "this hub needs one of its send tokens: call /rtil-web/TOKEN/invokeApp")
 	case err != nil:
 		return err

@@ -142,7 +142,3 @@ func answering[T any](answer func(*call) (T, error)) func(*call) error {
 		return reply(c, http.StatusOK, jsonType, value)
 	}
 }
-
-func problem(status int, format string, args ...any) *wire.Problem {
-	return &wire.Problem{Status: status, Detail: fmt.Sprintf(format, args...)}
-}

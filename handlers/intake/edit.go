@@ -42,11 +42,3 @@ func Edit(flow *config.Flow, m *domain.Message, group string, replacement json.R
 	}
 	return body, contentType, nil
 }
-
-// CanHaveGroup reports whether a flow's messages could, by its own expressions, belong to a group of this name.
-func CanHaveGroup(flow *config.Flow, group string) bool {
-	if flow.Group == nil {
-		return flow.Order.By != nil && group == wholeFlow
-	}
-	return checkName(group) == ""
-}

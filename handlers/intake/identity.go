@@ -105,3 +105,11 @@ func checkName(text string) string {
 		return ""
 	}
 }
+
+// CanHaveGroup reports whether a flow's messages could, by its own expressions, belong to a group of this name.
+func CanHaveGroup(flow *config.Flow, group string) bool {
+	if flow.Group == nil {
+		return flow.Order.By != nil && group == wholeFlow
+	}
+	return checkName(group) == ""
+}

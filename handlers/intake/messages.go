@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"iter"
 	"net/http"
-	"strconv"
 	"strings"
 
 	"millrace/domain"
@@ -41,7 +40,7 @@ type Request struct {
 // Messages reads a request into the events that would accept its messages. It ends at the first fault.
 func Messages(flow *config.Flow, version domain.Position, request Request) iter.Seq2[domain.Event, error] {
 	return func(yield func(domain.Event, error) bool) {
-		r := reader{flow: flow, version: version, request: request, env: expr.Env{Headers: keptHeaders(flow, request.Header)}}
+		r := reader{flow: flow, version: version, request: request, env: expr.Env{Headers: KeptHeaders(flow, request.Header)}}
 		for doc, err := range r.documents() {
 			var event domain.Event
 			if err == nil {
@@ -72,7 +71,8 @@ type reader struct {
 	stored     int
 }
 
-func keptHeaders(flow *config.Flow, header http.Header) map[string]string {
+// KeptHeaders picks the headers that a flow keeps.
+func KeptHeaders(flow *config.Flow, header http.Header) map[string]string {
 	var kept map[string]string
 	for _, name := range flow.KeepHeaders {
 		if values := header.Values(name); len(values) > 0 {
@@ -158,33 +158,6 @@ func (r *reader) measure(doc *document.Document) error {
 	default:
 		return nil
 	}
-}
-
-// keyedID makes an id from the Idempotency-Key header, if there is one. The
-// first message has the key itself, so that a resend in another form still matches.
-func (r *reader) keyedID() (string, error) {
-	key := r.request.Header.Get("Idempotency-Key")
-	if key == "" {
-		return "", nil
-	}
-	if problem := checkName(key); problem != "" {
-		return "", &InvalidError{Detail: "the Idempotency-Key header " + problem}
-	}
-	return withPlace(key, r.count), nil
-}
-
-// withPlace makes the id of one of several messages that share a key, counted from 1.
-func withPlace(key string, place int) string {
-	if place > 1 || endsLikeAPlace(key) {
-		key += "#" + strconv.Itoa(place)
-	}
-	return key
-}
-
-// endsLikeAPlace reports whether a key could pass for a later message of another key's request.
-func endsLikeAPlace(key string) bool {
-	stem := strings.TrimRight(key, "0123456789")
-	return stem != key && strings.HasSuffix(stem, "#")
 }
 
 // envelopeOf is nil for plain JSON. The messages of a request share one.

@@ -9,19 +9,10 @@ import (
 	"strings"
 
 	"millrace/domain"
-	"millrace/internal/config"
 )
-
-// KeyHeader carries the id of a message whose flow has none.
-const KeyHeader = "Idempotency-Key"
 
 // WholeFile is the content type of an unreadable file that a retry would take for one record, though it may hold many.
 const WholeFile = "application/vnd.millrace.file"
-
-// KeptHeaders picks the headers that a flow keeps.
-func KeptHeaders(flow *config.Flow, header http.Header) map[string]string {
-	return keptHeaders(flow, header)
-}
 
 // UnreadableID names a record that cannot be read, by its id and its content. It is part of the stored format.
 func UnreadableID(id string, digest [sha256.Size]byte) string {

@@ -65,3 +65,23 @@ func withExcerpt(cause string, body []byte) string {
 		return cause + ": " + string(text)
 	}
 }
+
+// recordOf shows what only claims to be JSON as the text that it is, ready to be corrected.
+func recordOf(contentType string, body []byte) wire.Content {
+	if strings.Contains(contentType, "json") && !json.Valid(body) {
+		contentType = "text/plain"
+	}
+	return ContentOf(contentType, body)
+}
+
+// causeOf puts an entry's cause on one line, with the start of its evidence.
+func causeOf(entry domain.Entry, evidence []byte) string {
+	if entry.Source == "" {
+		return withExcerpt(entry.Cause, evidence)
+	}
+	cause := strings.TrimSuffix("source "+entry.Source+", "+entry.Place, ", ") + ": " + entry.Cause
+	if len(evidence) > 0 {
+		cause += ". It reads"
+	}
+	return withExcerpt(cause, evidence)
+}

@@ -12,6 +12,7 @@ import (
 	"millrace/handlers/engine"
 	"millrace/handlers/intake"
 	"millrace/handlers/steps"
+	"millrace/internal/config"
 	"millrace/internal/wire"
 	"millrace/outbox"
 )
@@ -181,4 +182,13 @@ func replyAt(history *engine.History, position domain.Position, bodies steps.Bod
 		}
 	}
 	return nil
+}
+
+// Invocations returns what answers each type of the RTIL call. It is empty while that is turned off.
+func (s *Service) Invocations() (map[string]config.Invocation, error) {
+	e, err := s.engine()
+	if err != nil {
+		return nil, err
+	}
+	return e.Config().RTIL, nil
 }

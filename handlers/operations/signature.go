@@ -23,7 +23,7 @@ func verify(flow string, signature config.Signature, request *intake.Request) er
 		if err == nil {
 			// The sender's own key is not signed, so a replay could bring a new one.
 			request.Header = request.Header.Clone()
-			request.Header.Set("Idempotency-Key", request.Header.Get(standardwebhooks.HeaderWebhookID))
+			request.Header.Set(intake.KeyHeader, request.Header.Get(standardwebhooks.HeaderWebhookID))
 			return nil
 		}
 	}

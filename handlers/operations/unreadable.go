@@ -2,7 +2,6 @@ package operations
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -101,24 +100,4 @@ func (s *Service) rereadAll(ctx context.Context, e *engine.Engine, orders []engi
 		outcomes[i] = err
 	}
 	return outcomes
-}
-
-// recordOf shows what only claims to be JSON as the text that it is, ready to be corrected.
-func recordOf(contentType string, body []byte) wire.Content {
-	if strings.Contains(contentType, "json") && !json.Valid(body) {
-		contentType = "text/plain"
-	}
-	return ContentOf(contentType, body)
-}
-
-// causeOf puts an entry's cause on one line, with the start of its evidence.
-func causeOf(entry domain.Entry, evidence []byte) string {
-	if entry.Source == "" {
-		return withExcerpt(entry.Cause, evidence)
-	}
-	cause := strings.TrimSuffix("source "+entry.Source+", "+entry.Place, ", ") + ": " + entry.Cause
-	if len(evidence) > 0 {
-		cause += ". It reads"
-	}
-	return withExcerpt(cause, evidence)
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"millrace/domain"
+	"millrace/internal/document"
 )
 
 // cloudEvent follows the JSON format of CloudEvents 1.0. Groups and ids stay in
@@ -44,7 +45,7 @@ func Delivery(hub string, records []domain.Record, batch bool) (contentType stri
 	}
 	lines := bytes.TrimSuffix(out.Bytes(), []byte("\n"))
 	if !batch {
-		return "application/cloudevents+json", lines, nil
+		return document.EventType, lines, nil
 	}
-	return "application/cloudevents-batch+json", fmt.Appendf(nil, "[%s]", bytes.ReplaceAll(lines, []byte("\n"), []byte(","))), nil
+	return document.EventBatchType, fmt.Appendf(nil, "[%s]", bytes.ReplaceAll(lines, []byte("\n"), []byte(","))), nil
 }

@@ -62,9 +62,6 @@ func (e *Expr) String() string { return e.source }
 // Steps returns, sorted, the names that the expression reads as $steps.NAME.
 func (e *Expr) Steps() []string { return slices.Clone(e.uses.steps) }
 
-// UsesSteps reports whether the expression mentions $steps at all.
-func (e *Expr) UsesSteps() bool { return slices.Contains(e.uses.variables, stepsVariable) }
-
 // failure is an error of evaluation. Its text is short, since it may quote the document.
 type failure struct {
 	source string

@@ -154,8 +154,8 @@ func TestStepsThatAreRead(t *testing.T) {
 		{`. as {$steps} | $steps.tax`, nil, false},
 		{`.steps.tax`, nil, false},
 	} {
-		if e := compiled(t, c.source); !slices.Equal(e.Steps(), c.steps) || e.UsesSteps() != c.uses {
-			t.Errorf("%s: got %q, %t", c.source, e.Steps(), e.UsesSteps())
+		if e := compiled(t, c.source); !slices.Equal(e.Steps(), c.steps) || slices.Contains(e.uses.variables, stepsVariable) != c.uses {
+			t.Errorf("%s: got %q, %t", c.source, e.Steps(), slices.Contains(e.uses.variables, stepsVariable))
 		}
 	}
 }

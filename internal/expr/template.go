@@ -15,7 +15,7 @@ import (
 // maxPathValueBytes is more than common servers accept in a whole URL.
 const maxPathValueBytes = 16 << 10
 
-// Template is a URL path with \(...) interpolations. It is safe for concurrent use.
+// Template is a URL path, or other text, with \(...) interpolations. It is safe for concurrent use.
 type Template struct {
 	source string
 	holes  []hole
@@ -77,11 +77,6 @@ func (t *Template) Steps() []string {
 	return slices.Compact(names)
 }
 
-// UsesSteps reports whether the template mentions $steps at all.
-func (t *Template) UsesSteps() bool {
-	return slices.ContainsFunc(t.holes, func(h hole) bool { return h.value.UsesSteps() })
-}
-
 // Path returns the literal text with each value percent-encoded in its place.
 func (t *Template) Path(input *document.Document, env *Env) (string, error) {
 	if len(t.holes) == 0 {
@@ -116,4 +111,26 @@ func (h hole) check(result Scalar) error {
 		return fmt.Errorf("a value in the path is %q, which would name another resource; correct the field", result.Text)
 	}
 	return nil
+}
+
+// Text returns the literal text with each value in its place, as it is.
+func (t *Template) Text(input *document.Document, env *Env) (string, error) {
+	var text strings.Builder
+	for _, hole := range t.holes {
+		result, err := hole.value.Scalar(input, env)
+		switch {
+		case err != nil:
+			return "", err
+		case result.Kind == Null:
+			return "", hole.value.failed(errors.New("the value is null; check the field's name, or supply a default with //"))
+		case result.Kind == Array || result.Kind == Object:
+			return "", hole.value.failed(fmt.Errorf("the value is an %s; select a string or a number from it", result.Kind))
+		case text.Len()+len(result.Text) > document.MaxMessageBytes:
+			return "", hole.value.failed(errResultTooLarge)
+		}
+		text.WriteString(hole.before)
+		text.WriteString(result.Text)
+	}
+	text.WriteString(t.tail)
+	return text.String(), nil
 }

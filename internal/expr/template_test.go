@@ -38,7 +38,7 @@ func TestTemplateSteps(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if !slices.Equal(template.Steps(), []string{"erp", "tax"}) || !template.UsesSteps() {
-		t.Errorf("got %q, %t", template.Steps(), template.UsesSteps())
+	if !slices.Equal(template.Steps(), []string{"erp", "tax"}) {
+		t.Errorf("got %q", template.Steps())
 	}
 }

@@ -20,7 +20,7 @@ import (
 
 // Sources are where the figures come from.
 type Sources struct {
-	Engine func() *engine.Engine // gives nil while the node stands by
+	Engine func() *engine.Engine // gives nil while the node starts or stops
 	Polled func(context.Context) ([]wire.Source, error)
 	Traces *traces.Exporter // nil when tracing is off
 }

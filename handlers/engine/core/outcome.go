@@ -1,6 +1,10 @@
 package core
 
-import "millrace/domain"
+import (
+	"slices"
+
+	"millrace/domain"
+)
 
 // Destination says where a job's call went, so that a wrong address can be recognised.
 type Destination struct {
@@ -67,4 +71,16 @@ func (c *Core) judge(job *Job, item *Item, result *domain.Result, to Destination
 		c.Control(domain.Confirm{Flow: job.lane.flow, BackendConfirmed: confirmed}, domain.Actor{}, func(error) {})
 	}
 	return verdict
+}
+
+// Postponed brings back a job that could not be worked out for want of something outside the hub, such as a lookup.
+// Nothing is recorded and nothing is spent: its messages queue again, and their lane rests until a time.
+func (c *Core) Postponed(job *Job, why string, until, now domain.Time) {
+	c.release(job, now)
+	job.lane.restsUntil, job.lane.restsFor = until, why
+	for _, item := range job.Items {
+		r := item.runner
+		r.items = slices.DeleteFunc(r.items, func(other *Item) bool { return other == item })
+		c.touch(r)
+	}
 }
