@@ -24,6 +24,8 @@ const (
 	serializationFailure = "40001"
 	// readOnlyServer is what a write gets, after a failover, on a connection to the old primary.
 	readOnlyServer = "25006"
+	// idleTooLong ends the session of a node that froze in a transaction.
+	idleTooLong = "25P03"
 )
 
 // Log is the event log of one database.
@@ -97,11 +99,12 @@ func (l *Log) Maintain(ctx context.Context) error {
 // IsOutage reports whether an error says that the database is away, rather than that it refused a statement.
 func IsOutage(err error) bool {
 	if state := sqlState(err); state != "" {
-		return state == readOnlyServer || slices.Contains([]string{"08", "53", "57"}, state[:2])
+		return state == readOnlyServer || state == idleTooLong || slices.Contains([]string{"08", "53", "57"}, state[:2])
 	}
 	_, unreachable := errors.AsType[*pgconn.ConnectError](err)
 	_, broken := errors.AsType[net.Error](err)
-	return unreachable || broken || errors.Is(err, ErrUnavailable) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) || pgconn.SafeToRetry(err)
+	ended := errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) || errors.Is(err, pgconn.ErrConnClosed)
+	return unreachable || broken || ended || errors.Is(err, ErrUnavailable) || pgconn.SafeToRetry(err)
 }
 
 // sqlState is the code of an error that the server reported, or empty.
