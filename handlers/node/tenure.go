@@ -17,6 +17,7 @@ import (
 
 const (
 	rejoinPause = 200 * time.Millisecond
+	joinTimeout = 10 * time.Second
 	// callGrace is how long running calls may take once the node is told to stop.
 	callGrace = 30 * time.Second
 	// recordGrace is how long recording them may take after that.
@@ -29,7 +30,7 @@ func (n *Node) work(ctx context.Context, started func()) error {
 	self := outbox.Process{Host: host, PID: os.Getpid(), Address: n.options.Listener.Addr().String()}
 	dead := func(other outbox.Process) bool { return gone(other, self) }
 	for complained := false; ; {
-		lease, err := n.log.Join(ctx, self, dead)
+		lease, err := n.join(ctx, self, dead)
 		if err == nil {
 			// From now on only its own earlier leases, or two nodes that look alike would expel each other for ever.
 			dead = func(other outbox.Process) bool { return other == self }
@@ -53,6 +54,12 @@ func (n *Node) work(ctx context.Context, started func()) error {
 		}
 		time.Sleep(rejoinPause)
 	}
+}
+
+// join gives up on connections that have fallen silent, as a lease does once there is one.
+func (n *Node) join(ctx context.Context, self outbox.Process, dead func(outbox.Process) bool) (*outbox.Lease, error) {
+	defer time.AfterFunc(joinTimeout, n.sockets.Cut).Stop()
+	return n.log.Join(ctx, self, dead)
 }
 
 // passing reports whether starting afresh from the database can mend an error.

@@ -104,20 +104,38 @@ func TestAReloadThatIsRefusedOnceTheNodeIsBackLeavesItRunning(t *testing.T) {
 	awaitFlow(t, hub, "orders")
 }
 
-func TestANodeThatCannotJoinSaysSoOnce(t *testing.T) {
-	t.Parallel()
-	hub := hubtest.New(t, ordersTo(hubtest.NewBackend(t, nil), "", ""))
-	locker, other, proxy := connect(t, hub), connect(t, hub), pgtest.Proxy(t, hub.Database)
+// startKeptOut runs a hub behind a proxy, and returns once it has lost its lease and waits for a new one until admit.
+func startKeptOut(t *testing.T) (hub *hubtest.Hub, proxy *pgtest.DatabaseProxy, admit func()) {
+	t.Helper()
+	hub = hubtest.New(t, ordersTo(hubtest.NewBackend(t, nil), "", ""))
+	locker, other := connect(t, hub), connect(t, hub)
+	proxy = pgtest.Proxy(t, hub.Database)
 	hub.Database = proxy.URL()
 	hub.Start()
 	locker.do(`BEGIN; LOCK millrace.tenures IN SHARE MODE`)
 	other.do(expel)
-	awaitOutput(t, hub, outOfTheHub)
+	hubtest.Eventually(t, "the node waits to join", func() bool {
+		return other.do(`SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'relation' AND query LIKE '%INSERT INTO millrace.tenures%'`) > 0
+	})
+	return hub, proxy, func() { locker.do(`COMMIT`) }
+}
+
+func TestANodeJoinsThoughItsConnectionsFallSilentMeanwhile(t *testing.T) {
+	t.Parallel()
+	hub, proxy, admit := startKeptOut(t)
+	proxy.Silence()
+	admit()
+	awaitFlow(t, hub, "orders")
+}
+
+func TestANodeThatCannotJoinSaysSoOnce(t *testing.T) {
+	t.Parallel()
+	hub, proxy, admit := startKeptOut(t)
 	proxy.Cut()
 	hubtest.Eventually(t, "the node has found the database away", func() bool {
 		return hub.Post("orders", order("a", 1)).Status == http.StatusServiceUnavailable
 	})
-	locker.do(`COMMIT`)
+	admit()
 	proxy.Restore()
 	awaitFlow(t, hub, "orders")
 	if said := strings.Count(hub.Output(), outOfTheHub); said != 1 {
