@@ -77,6 +77,11 @@ linters:
           allow: [millrace/domain, millrace/internal/]
           deny:
             - {pkg: millrace/, desc: internal packages import only domain and each other}
+        witness:
+          list-mode: lax
+          files: ["${base-path}/internal/witness/**"]
+          deny:
+            - {pkg: millrace/, desc: the witness shares no code with the hub that it judges}
         wiring:
           list-mode: lax
           files:
