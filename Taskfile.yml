@@ -24,6 +24,11 @@ tasks:
     cmds:
       - go run . {{.CLI_ARGS}}
 
+  chaos:
+    desc: Run three nodes and a replicated PostgreSQL under faults; change the run after --, as in task chaos -- -seed 7 -messages 50000
+    cmds:
+      - go test -v -count 1 -timeout 0 ./internal/stories/chaos -args -faults 208 -messages 1000000 -gap 2500ms {{.CLI_ARGS}}
+
   demo:
     desc: Tell the whole story, with nothing to prepare
     cmds:
