@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"log/slog"
-	"slices"
 	"sync"
 	"time"
 
@@ -52,7 +51,7 @@ func newBodyStore(log *outbox.Log) *bodyStore {
 	return &bodyStore{log: log, loads: make(chan *bodyLoad, 1024), young: generation{byMessage: map[domain.Number][]storedBody{}}}
 }
 
-// remember keeps the bodies that later calls will need, and drops those of messages that will make none.
+// remember keeps the bodies that later calls will need.
 func (s *bodyStore) remember(events []domain.Event) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -62,6 +61,16 @@ func (s *bodyStore) remember(events []domain.Event) {
 			if len(e.Body) > 0 { // a copy, or one small message would pin its whole request
 				s.keep(e.Message, e.Position, bytes.Clone(e.Body))
 			}
+		}
+	}
+}
+
+// forget drops the bodies of messages that will make no more calls.
+func (s *bodyStore) forget(events []domain.Event) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for i := range events {
+		switch e := &events[i]; e.Data.(type) {
 		case *domain.MessageCompleted, *domain.MessageFailed, *domain.MessageCancelled, *domain.MessageReturned:
 			s.young.drop(e.Message)
 			s.old.drop(e.Message)
@@ -84,22 +93,34 @@ func (g *generation) drop(number domain.Number) {
 	delete(g.byMessage, number)
 }
 
+func (s *bodyStore) collect(into steps.Bodies, number domain.Number) {
+	for _, cached := range [...][]storedBody{s.old.byMessage[number], s.young.byMessage[number]} {
+		for _, stored := range cached {
+			into[stored.position] = stored.body
+		}
+	}
+}
+
+// cached returns those of a message's bodies that are in memory.
+func (s *bodyStore) cached(number domain.Number) steps.Bodies {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	bodies := steps.Bodies{}
+	s.collect(bodies, number)
+	return bodies
+}
+
 // get returns the bodies that some items' expressions can see. It waits out an absent database.
 func (s *bodyStore) get(ctx context.Context, items []*core.Item) (steps.Bodies, error) {
 	bodies := make(steps.Bodies, len(items))
 	var missing []domain.Position
 	s.mu.Lock()
 	for _, item := range items {
-		number := item.Message.Number
-		for _, cached := range [...][]storedBody{s.old.byMessage[number], s.young.byMessage[number]} {
-			for _, stored := range cached {
-				bodies[stored.position] = stored.body
-			}
-		}
+		s.collect(bodies, item.Message.Number)
 		missing = steps.Needs(missing, item.Message, item.Target)
 	}
 	s.mu.Unlock()
-	missing = slices.DeleteFunc(missing, func(position domain.Position) bool { return bodies[position] != nil })
+	missing = bodies.Missing(missing)
 	if len(missing) == 0 {
 		return bodies, nil
 	}

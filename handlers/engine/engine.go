@@ -44,7 +44,7 @@ type Engine struct {
 	core     *core.Core
 	timer    *time.Timer
 	timerAt  domain.Time
-	watchers map[domain.Number][]chan struct{}
+	watchers map[domain.Number][]*watcher
 	drained  bool    // of a stopping node: every call is on record
 	led      bool    // it writes the projections
 	proposed *loaded // on its way to the log
@@ -71,7 +71,7 @@ func New(ctx context.Context, log, lookups *outbox.Log, store *projections.Store
 	}
 	e := &Engine{
 		lease: lease, lookups: lookups, fold: fold, bodies: newBodyStore(log),
-		core: core.New(fold.State, lease.Epoch, newBreaker), watchers: map[domain.Number][]chan struct{}{}, stopped: make(chan struct{}),
+		core: core.New(fold.State, lease.Epoch, newBreaker), watchers: map[domain.Number][]*watcher{}, stopped: make(chan struct{}),
 	}
 	if e.router, err = newRouter(e.work); err != nil {
 		return nil, err
@@ -157,16 +157,12 @@ func (e *Engine) advance(change func()) []*core.Job {
 // apply is the feed's consumer.
 func (e *Engine) apply(ctx context.Context, events []domain.Event) error {
 	e.bodies.remember(events)
+	defer e.bodies.forget(events)
 	e.followResumptions(events)
 	verbose := slog.Default().Enabled(ctx, slog.LevelDebug)
 	return e.fold.Apply(ctx, events, func(event *domain.Event, g *domain.Group) {
 		e.core.Applied(event, g)
-		for _, watcher := range e.watchers[event.Message] {
-			select {
-			case watcher <- struct{}{}:
-			default:
-			}
-		}
+		e.tellWatchers(event)
 		if event.Message == 0 {
 			e.noteControl(event)
 		} else if verbose {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"time"
 
@@ -65,7 +66,10 @@ func (s *Service) Send(ctx context.Context, flow string, request intake.Request,
 		waiting, cancel = context.WithTimeout(ctx, wait)
 		defer cancel()
 	}
-	overdue := e.Await(waiting, receipts[0].Number)
+	completion, overdue := e.Await(waiting, receipts[0].Number)
+	if completion != nil {
+		return s.result(ctx, e, completion.Message.Key(), *completion)
+	}
 	return s.outcome(ctx, e, sent, overdue, returns)
 }
 
@@ -97,7 +101,7 @@ func (s *Service) outcome(ctx context.Context, e *engine.Engine, sent wire.Sent,
 	case err == nil && history.Message.Erased:
 		return wire.Sent{}, erasedOutcome(history.Message)
 	case err == nil && history.Message.State == domain.Completed:
-		return s.result(ctx, e, history)
+		return s.result(ctx, e, domain.KeyOf(&history.Events[0]), engine.Completion{Message: history.Message, Bodies: steps.Bodies{}})
 	case err == nil && (overdue || history.Message.State != domain.Pending):
 		return wire.Sent{}, s.failure(ctx, e, history)
 	case returns: // its caller would take a 202 for success
@@ -110,17 +114,20 @@ func (s *Service) outcome(ctx context.Context, e *engine.Engine, sent wire.Sent,
 	}
 }
 
-func (s *Service) result(ctx context.Context, e *engine.Engine, history *engine.History) (wire.Sent, error) {
-	m := history.Message
-	_, flow, err := e.Version(domain.PlanKey{Flow: history.Flow, Version: m.Version})
+func (s *Service) result(ctx context.Context, e *engine.Engine, key domain.GroupKey, completion engine.Completion) (wire.Sent, error) {
+	m, bodies := completion.Message, completion.Bodies
+	_, flow, err := e.Version(domain.PlanKey{Flow: key.Flow, Version: m.Version})
 	if err != nil {
 		return wire.Sent{}, err
 	}
-	bodies, err := s.log.Bodies(ctx, steps.Needs(nil, m, steps.End(flow)))
-	if err != nil {
-		return wire.Sent{}, err
+	if missing := bodies.Missing(steps.Needs(nil, m, steps.End(flow))); len(missing) > 0 {
+		loaded, err := s.log.Bodies(ctx, missing)
+		if err != nil {
+			return wire.Sent{}, err
+		}
+		maps.Copy(bodies, loaded)
 	}
-	result, err := steps.Outcome(flow, m, steps.EnvOf(flow, history.Group, m, steps.End(flow), bodies))
+	result, err := steps.Outcome(flow, m, steps.EnvOf(flow, key.Name, m, steps.End(flow), bodies))
 	if err != nil {
 		return wire.Sent{}, &wire.Problem{
 			Status: http.StatusBadGateway, Number: m.Number, State: m.State, Kind: domain.KindExpression,

@@ -2,6 +2,7 @@ package steps
 
 import (
 	"cmp"
+	"slices"
 	"sync"
 
 	"millrace/domain"
@@ -12,6 +13,11 @@ import (
 
 // Bodies holds the bodies of events, by position.
 type Bodies map[domain.Position][]byte
+
+// Missing cuts a list of positions down, in place, to those whose bodies are not here.
+func (b Bodies) Missing(positions []domain.Position) []domain.Position {
+	return slices.DeleteFunc(positions, func(position domain.Position) bool { return b[position] != nil })
+}
 
 // Scope is what a call's expressions see.
 type Scope struct {
