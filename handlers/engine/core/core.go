@@ -86,6 +86,8 @@ func (c *Core) Applied(e *domain.Event, g *domain.Group) {
 	case *domain.ShardsTaken:
 		if data.Epoch == c.epoch {
 			c.readShards()
+		} else {
+			c.lose(data.Shards)
 		}
 	case *domain.ShardsReleased:
 		if data.Epoch == c.epoch {

@@ -131,20 +131,29 @@ func (c *Core) decideRelease(control bool) []domain.Event {
 	if len(released.Shards) == 0 {
 		return nil
 	}
-	for key, r := range c.runners {
-		if !c.holds(key) {
-			c.drop(r)
-		}
-	}
+	c.dropUnheld()
 	c.round.undo = append(c.round.undo, c.readShards)
 	return []domain.Event{{Data: released}}
 }
 
-// drop forgets a group that another node runs. Timers and lists may still point at the runner, and find it gone.
-func (c *Core) drop(r *runner) {
-	r.leaveLane()
-	r.gone = true
-	delete(c.runners, r.group.Key)
+// lose lets go of shards that another node has taken. One that was given up for dead can read
+// that, and its heir's outcomes for the calls that it has out, before it finds its lease ended.
+func (c *Core) lose(shards []int) {
+	if slices.ContainsFunc(shards, func(shard int) bool { return shard != domain.ControlShard && c.held[shard] }) {
+		c.readShards()
+		c.dropUnheld()
+	}
+}
+
+// dropUnheld forgets the groups that other nodes run. Timers and lists may still point at their runners, and find them gone.
+func (c *Core) dropUnheld() {
+	for key, r := range c.runners {
+		if !c.holds(key) {
+			r.leaveLane()
+			r.gone = true
+			delete(c.runners, key)
+		}
+	}
 }
 
 func (c *Core) waitingElsewhere(m *domain.Message) domain.Waiting {
