@@ -11,6 +11,15 @@ tasks:
     cmds:
       - go test {{.CLI_ARGS}} ./...
 
+  fuzz:
+    desc: Run each fuzz target in turn; say how long or which, as in task fuzz TIME=1m ONLY=XML
+    cmds:
+      - |
+        git grep --only-matching '^func Fuzz[A-Za-z]*' -- '*_test.go' | grep '{{.ONLY | default "Fuzz"}}' | tr ':' ' ' | while read -r file _ target; do
+          echo "$target"
+          go test "./${file%/*}" -run '^$' -fuzz "^$target\$" -fuzztime '{{.TIME | default "20000x"}}' {{.CLI_ARGS}} || exit 1
+        done
+
   lint:
     desc: Check formatting, go vet and the linters; needs golangci-lint 2.15
     cmds:
