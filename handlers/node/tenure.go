@@ -34,15 +34,15 @@ func (n *Node) work(ctx context.Context, started func()) error {
 		if err == nil {
 			// From now on only its own earlier leases, or two nodes that look alike would expel each other for ever.
 			dead = func(other outbox.Process) bool { return other == self }
-			complained, err = false, n.hold(ctx, lease, started)
+			complained, err = false, n.hold(ctx, lease, &started)
+		}
+		if errors.Is(err, projections.ErrMoved) && ctx.Err() == nil {
+			continue
 		}
 		started()
 		switch {
 		case ctx.Err() != nil:
 			return nil
-		case errors.Is(err, projections.ErrMoved):
-			started = n.service.Starting()
-			continue
 		case !passing(err):
 			return err
 		case !complained: // once, since each try's error quotes other ports
@@ -76,7 +76,8 @@ func gone(other, self outbox.Process) bool {
 }
 
 // hold runs an engine under a lease, until ctx ends or the engine can go no further.
-func (n *Node) hold(ctx context.Context, lease *outbox.Lease, started func()) error {
+// If it makes way for rebuilt projections, requests wait for the next engine, and it replaces started.
+func (n *Node) hold(ctx context.Context, lease *outbox.Lease, started *func()) error {
 	defer n.leave(ctx, lease)
 	// The engine outlives ctx, to record the calls that are still running.
 	running, fail := context.WithCancelCause(context.WithoutCancel(ctx))
@@ -100,7 +101,7 @@ func (n *Node) hold(ctx context.Context, lease *outbox.Lease, started func()) er
 	if errors.Is(err, engine.ErrStopped) {
 		<-running.Done() // for the reason, which says whether to join again
 	}
-	started()
+	(*started)()
 	if err == nil {
 		select {
 		case <-ctx.Done():
@@ -114,6 +115,9 @@ func (n *Node) hold(ctx context.Context, lease *outbox.Lease, started func()) er
 		return context.Cause(running)
 	}
 	n.windDown(running, e, ctx.Err() != nil)
+	if errors.Is(err, projections.ErrMoved) {
+		*started = n.service.Starting()
+	}
 	return err
 }
 

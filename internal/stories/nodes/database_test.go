@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 
@@ -30,21 +31,31 @@ func TestARebuildBesideSeveralNodesRepeatsNoCall(t *testing.T) {
 	rebuild := hubtest.Command(t, "rebuild", "--database", nodes[0].Database)
 	go func() { rebuilt <- rebuild.Run() }()
 	sent := 1
+	// A request that is under way as its node changes engines is told to come again.
+	send := func() {
+		sent++
+		hubtest.Eventually(t, "the orders are taken", func() bool {
+			answer := nodes[sent%3].Post("orders", strings.Join(orders(customers, sent), "\n"), "Content-Type", "application/x-ndjson")
+			if answer.Status != http.StatusAccepted && answer.Status != http.StatusServiceUnavailable {
+				t.Fatalf("a node answered %d %s", answer.Status, answer.Body)
+			}
+			return answer.Status == http.StatusAccepted
+		})
+	}
 	for _, node := range nodes {
 		hubtest.Eventually(t, "the node has noticed the rebuild", func() bool {
-			sent++
-			nodes[sent%3].SendAll("orders", orders(customers, sent)...)
+			send()
 			return strings.Contains(node.Output(), "have been rebuilt")
 		})
 	}
 	if err := <-rebuilt; err != nil {
 		t.Fatal(err)
 	}
-	nodes[1].SendAll("orders", orders(customers, sent+1)...)
-	nodes[2].AwaitCompleted("orders", int64(customers*(sent+1)+1))
+	send()
+	nodes[2].AwaitCompleted("orders", int64(customers*sent+1))
 	hubtest.AwaitBalance(nodes...)
-	if calls := len(erp.Calls()); calls != customers*(sent+1)+1 {
-		t.Errorf("the backend got %d calls for %d orders", calls, customers*(sent+1)+1)
+	if calls := len(erp.Calls()); calls != customers*sent+1 {
+		t.Errorf("the backend got %d calls for %d orders", calls, customers*sent+1)
 	}
 	wantVerified(t, nodes[0])
 }
