@@ -58,19 +58,34 @@ func (s *Sender) settle(ctx context.Context, numbers []domain.Number, ends Ends,
 		if items := page.Value.Items; len(items) == 0 || items[0].Number != numbers[0] {
 			return numbers, errBehind
 		}
+		if !timeUp && s.findBlocked(ctx, page.Value.Items, numbers, blocked) {
+			continue // the page is older than that news, and may show the very message that failed as pending
+		}
 		for _, m := range page.Value.Items {
 			if len(numbers) == 0 || m.Number != numbers[0] {
 				continue
 			}
 			if m.State == domain.Pending && !timeUp && !blocked[m.Group] {
-				if blocked[m.Group] = s.blocked(ctx, m.Group); !blocked[m.Group] {
-					return numbers, nil
-				}
+				return numbers, nil
 			}
 			ends[m.State], numbers = append(ends[m.State], m.Number), numbers[1:]
 		}
 	}
 	return nil, nil
+}
+
+// findBlocked notes the groups of awaited messages that are held, up to one that is not. It reports whether any is new.
+func (s *Sender) findBlocked(ctx context.Context, page []wire.Message, numbers []domain.Number, blocked map[string]bool) (found bool) {
+	for _, m := range page {
+		if _, awaited := slices.BinarySearch(numbers, m.Number); !awaited || m.State != domain.Pending || blocked[m.Group] {
+			continue
+		}
+		if !s.blocked(ctx, m.Group) {
+			break
+		}
+		blocked[m.Group], found = true, true
+	}
+	return found
 }
 
 // blocked reports whether a group is held by a message in the inbox. A token that may not ask has to wait.
