@@ -21,10 +21,11 @@ func taxEngineCommand() *cobra.Command {
 		options       taxengine.Options
 	)
 	cmd := &cobra.Command{
-		Use:   "tax-engine",
-		Short: "Run the reference tax engine",
-		Long:  "Calculate ICMS, ICMS-ST, IPI, PIS, COFINS, CBS and IBS on Brazilian goods, over HTTP.\n\n" + taxengine.Notice,
-		Args:  cobra.NoArgs,
+		Use:     "tax-engine",
+		Short:   "Run the reference tax engine",
+		Long:    "Calculate ICMS, ICMS-ST, IPI, PIS, COFINS, CBS and IBS on Brazilian goods, over HTTP.\n\n" + taxengine.Notice,
+		Example: "  millrace tax-engine\n  millrace tax-engine --listen 127.0.0.1:9101 --rules ./rules",
+		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			options.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 			if rules != "" {

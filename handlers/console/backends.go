@@ -45,12 +45,12 @@ func (c *Console) backends(v *visit) error {
 	if err != nil {
 		return err
 	}
-	if page.Sources, err = c.sourceCards(v); err != nil {
-		return err
-	}
 	now := time.Now()
 	if len(events) > 0 { // the strip claims nothing of the time before the events that were read
 		page.Strip = max(time.Second, min(stripLength, now.Sub(events[len(events)-1].Time.UTC())))
+	}
+	if page.Sources, err = c.sourceCards(v, page.Strip); err != nil {
+		return err
 	}
 	outages, err := outagesOf(events)
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"millrace/domain"
 	"millrace/handlers/api"
 	"millrace/handlers/operations"
 	"millrace/internal/wire"
@@ -64,9 +65,31 @@ func (c *Console) oneCause(v *visit) (causeRow, error) {
 	}
 }
 
-func (c *Console) bulkAction(path, verb, consequence string, destructive bool, each operations.EntryAction) action {
+func retryingAll(kind domain.Kind) (consequence string, destructive bool) {
+	switch kind {
+	case domain.KindInDoubt:
+		return "Each call is made again. Where the first took effect, and the backend ignores its key, the step happens twice.", true
+	case domain.KindConflict:
+		return "Each is delivered as well as the message that has the same id.", true
+	case domain.KindLate:
+		return "Each is delivered after messages that should have followed it.", true
+	case domain.KindCleanup:
+		return "The compensations that failed run again.", false
+	case domain.KindUnreadable:
+		return "Each is read again as it is, which helps once the flow has been mended, and becomes a new message.", false
+	default:
+		return "Each runs the steps that are not in effect. One that fails again comes back to the inbox.", false
+	}
+}
+
+func discardingAll(domain.Kind) (consequence string, destructive bool) {
+	return "They will never run, and their groups go on. Steps that are in effect stay so. This cannot be taken back.", true
+}
+
+func (c *Console) bulkAction(path, verb string, effect func(domain.Kind) (consequence string, destructive bool), each operations.EntryAction) action {
 	ask := func(v *visit) (question, error) {
 		cause, err := c.oneCause(v)
+		consequence, destructive := effect(cause.Kind)
 		return question{
 			Title: fmt.Sprintf("%s %s?", verb, counted(cause.Count, "message", "messages")), Subject: cause.Headline() + ": " + cause.Cause.Cause,
 			Consequence: consequence, Button: verb + " all", Destructive: destructive, Back: "/inbox",

@@ -14,8 +14,8 @@ import (
 
 func (c *Console) actions() []action {
 	return append(c.messageActions(),
-		c.bulkAction("/inbox/retry", "Retry", "Each runs the steps that are not in effect. One that fails again comes back to the inbox.", false, operations.RetryEntry),
-		c.bulkAction("/inbox/discard", "Discard", "They will never run, and their groups go on. Steps that are in effect stay so. This cannot be taken back.", true, operations.DiscardEntry),
+		c.bulkAction("/inbox/retry", "Retry", retryingAll, operations.RetryEntry),
+		c.bulkAction("/inbox/discard", "Discard", discardingAll, operations.DiscardEntry),
 		action{"/inbox/stop", nil, c.stopBulk},
 
 		action{"/group/skip", c.askSkip, c.skip},

@@ -68,8 +68,8 @@ func mishapConcerns(mishaps operations.Mishaps) (all []concern) {
 	for _, waiting := range mishaps.Undelivered {
 		all = append(all, concern{
 			Colour: warn, What: fmt.Sprintf("%s to %s cannot be delivered", counted(waiting.Count, "notice", "notices"), waiting.Notifier),
-			Why: "The hub keeps trying. Until then, those people are not told", Since: waiting.Since,
-			Fix:     "The leading node's log has the cause of each attempt. `millrace doctor` tries the backend.",
+			Why: "The hub keeps trying. Meanwhile its recipients are told nothing", Since: waiting.Since,
+			Fix:     "The leading node's log has the cause of each attempt. To try the backend, run millrace doctor.",
 			Address: "/nodes", Link: "Nodes",
 		})
 	}

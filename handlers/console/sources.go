@@ -19,13 +19,13 @@ type sourceCard struct {
 func (s sourceCard) ByHand() bool { return s.State == wire.SourceSuspended && s.Until == nil }
 
 // sourceCards puts those with trouble first.
-func (c *Console) sourceCards(v *visit) (cards []sourceCard, err error) {
+func (c *Console) sourceCards(v *visit, strip time.Duration) (cards []sourceCard, err error) {
 	events, err := c.service.SourceEvents(v.ctx(), backendEventsRead)
 	sources := items[wire.Source](&err)(c.service.Sources(v.ctx(), everything))
 	if err != nil {
 		return nil, err
 	}
-	now, strip := time.Now(), stripLength
+	now := time.Now()
 	if len(events) == backendEventsRead {
 		strip = max(time.Second, min(strip, now.Sub(events[len(events)-1].Time.UTC())))
 	}

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 
 	"millrace/domain"
 	"millrace/handlers/access"
@@ -58,6 +59,11 @@ func (v *visit) admit(needed access.Right) error {
 	}
 	caller, err := v.console.gate.Admit(v.writer, r, offered, needed)
 	if err != nil {
+		if needed == access.ToOperate { // a reader who is refused keeps the sections, and the way to sign out
+			if reader, err := v.console.gate.Admit(v.writer, r, offered, access.ToRead); err == nil {
+				v.caller = reader
+			}
+		}
 		return err
 	}
 	v.caller = caller
@@ -87,7 +93,7 @@ func (v *visit) paging() projections.Paging {
 func oneOf[T ~string](v *visit, name string, choices []T) (T, error) {
 	value := T(v.value(name))
 	if value != "" && !slices.Contains(choices, value) {
-		return "", refuse(http.StatusBadRequest, "%s %q is not one of %v", name, value, choices)
+		return "", refuse(http.StatusBadRequest, "%s %q is not one of %s", name, value, strings.ReplaceAll(strings.Trim(fmt.Sprint(choices), "[]"), " ", ", "))
 	}
 	return value, nil
 }

@@ -147,6 +147,9 @@ func known[T any](what, name string, configured map[string]T) error {
 	if _, ok := configured[name]; ok {
 		return nil
 	}
+	if len(configured) == 0 {
+		return notFound("there is no %s %q; the configuration has none", what, name)
+	}
 	return notFound("there is no %s %q; the configuration has: %s", what, name, strings.Join(slices.Sorted(maps.Keys(configured)), ", "))
 }
 

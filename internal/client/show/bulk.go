@@ -35,7 +35,7 @@ func (s Screen) Bulk(ctx context.Context, verb string, bulk wire.Bulk, confirm f
 	}
 	progress := terminal.NewProgress(s.Err)
 	answer, err := s.Client.Bulk(ctx, verb, bulk, func(left int) {
-		progress.Show(int64(selection.Entries-left), int64(selection.Entries), entries(left)+" to go")
+		progress.Show(int64(selection.Entries-left), int64(selection.Entries), entries(left)+" in the inbox"+either(verb == "retry", ", counting new failures", ""))
 	})
 	progress.Hide()
 	if err == nil {

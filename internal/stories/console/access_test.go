@@ -68,7 +68,7 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 			t.Errorf("%s has inline style or script", path)
 		}
 		if route.Needs == access.ToOperate {
-			try("Cookie", reader).want(t, http.StatusForbidden)
+			try("Cookie", reader).want(t, http.StatusForbidden, "Sign out")
 		} else if read := try("Cookie", reader).want(t, http.StatusOK).Source; strings.Count(read, `method="post"`) != 1 || strings.Contains(read, "…</a>") {
 			t.Errorf("%s offers a reader more than signing out: %s", path, read)
 		}

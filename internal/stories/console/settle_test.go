@@ -59,6 +59,8 @@ func TestAStepInDoubtIsResolvedEitherWay(t *testing.T) {
 	key := s.AwaitEntry(paid, domain.KindInDoubt).Request.Key
 	resolve := messagePage(paid) + "/resolve"
 	s.get(messagePage(paid)+"/edit").want(t, http.StatusConflict, "cannot be edited")
+	s.await("/inbox", "in doubt at step pay")
+	s.get("/inbox/retry?kind=in_doubt").want(t, http.StatusOK, "the step happens twice")
 	s.get(resolve).want(t, http.StatusOK, "Did step pay take effect?", "POST /broken with the key "+key)
 	s.submit(resolve, nil).want(t, http.StatusUnprocessableEntity, "happened")
 	s.submit(resolve, url.Values{"happened": {"yes"}, "reply": {"{receipt"}}).want(t, http.StatusUnprocessableEntity, "not JSON", "{receipt</textarea>", `value="yes" required checked`)
