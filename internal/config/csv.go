@@ -28,7 +28,29 @@ func decodeCSV(f field, flow *Flow) document.CSV {
 	}
 	read := flow.fieldsRead()
 	known.Names, known.PassedOn = read.Names, read.Whole
+	if known.Columns == nil && flow.Split == nil {
+		known.Copied = flow.fieldsCopied()
+	}
 	return known
+}
+
+// fieldsCopied lists those that go into the requests of every message.
+func (f *Flow) fieldsCopied() (names []string) {
+	for i := range f.Steps {
+		step := &f.Steps[i]
+		if step.When != nil || step.ForEach != nil {
+			continue
+		}
+		names = append(names, step.Body.Copied()...)
+		for _, field := range step.Fields {
+			names = append(names, field.Value.Copied()...)
+			for _, member := range field.Members {
+				names = append(names, member.Copied()...)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 func (f *Flow) fieldsRead() (read expr.Fields) {

@@ -29,6 +29,7 @@ func decodeLookups(f field, backends map[string]*Backend) map[string]*Lookup {
 		l := &Lookup{Name: each.key, Layout: lookup.Layout{
 			Key: each.get("key").textOr(""), Value: each.get("value").textOr(""), CSV: decodeCSV(each.get("csv"), &Flow{}),
 		}}
+		l.CSV.KeepTotals = true
 		if lookups[l.Name] = l; each.get("file").set() {
 			l.decodeFile(each)
 		} else {

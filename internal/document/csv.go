@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,8 +24,12 @@ type CSV struct {
 	// Columns must be in the header, and Names may be. A heading that differs from
 	// one of either only in case or spacing gets its spelling.
 	Columns, Names []string
+	// Copied are those of Names that would reach a backend as null if the header lacked them.
+	Copied []string
 	// PassedOn means that rows are used whole, so the spelling of every column matters.
 	PassedOn bool
+	// KeepTotals is for a map, in which "total" is a key like any other.
+	KeepTotals bool
 }
 
 // RowError refuses one row of a CSV file. The rows after it can still be read.
@@ -48,7 +53,7 @@ func ReadCSV(source io.Reader, known CSV) iter.Seq2[*Document, error] {
 			yield(nil, err)
 			return
 		}
-		for table != nil {
+		for first := true; table != nil; {
 			row, err := rows.next()
 			if err != nil {
 				if !errors.Is(err, io.EOF) {
@@ -60,7 +65,11 @@ func ReadCSV(source io.Reader, known CSV) iter.Seq2[*Document, error] {
 				continue
 			}
 			doc, fault := table.message(row)
-			if fault != nil {
+			// A row that is alone under its header, as in a retry from the inbox, sums up nothing.
+			if fault == nil && !first && !known.KeepTotals && isTotals(row.cells) {
+				doc, fault = nil, malformed(row.line, "this looks like a row of totals, not data; remove it or, if it is data, send it on its own under the header")
+			}
+			if first = false; fault != nil {
 				err = &RowError{Cause: fault, Raw: rows.raw()}
 			}
 			if !yield(doc, err) {
@@ -99,6 +108,21 @@ type csvTable struct {
 // isHeader recognises the header where files were joined end to end.
 func (t *csvTable) isHeader(row csvRow) bool {
 	return len(t.headings) > 1 && slices.EqualFunc(row.cells, t.headings, func(cell, heading string) bool { return tidyHeading(cell) == heading })
+}
+
+var (
+	totalsLabel = regexp.MustCompile(`^(?i)\s*((grand |sub-?)?totals?|sum)\s*:?\s*$`)
+	amount      = regexp.MustCompile(`^\PL*[0-9]\PL*$`)
+)
+
+// isTotals recognises a label such as "Total" that is followed by amounts and nothing else.
+func isTotals(cells []string) bool {
+	label := slices.IndexFunc(cells, isFilled)
+	if len(cells[label]) > len(" grand totals : ") || !totalsLabel.MatchString(cells[label]) {
+		return false
+	}
+	rest := cells[label+1:]
+	return slices.ContainsFunc(rest, isFilled) && !slices.ContainsFunc(rest, func(cell string) bool { return isFilled(cell) && !amount.MatchString(cell) })
 }
 
 func (t *csvTable) message(row csvRow) (*Document, *Error) {

@@ -61,6 +61,9 @@ func newTable(layout csvLayout, known CSV, names spellings) (*csvTable, error) {
 	if header.fault != nil {
 		return nil, header.fault
 	}
+	if line := layout.likelierHeader(); line > 0 {
+		return nil, malformed(header.line, "this may be a title above a header on line %d, which has text where the rows below have numbers; remove the title, or list the columns in the flow's csv.columns", line)
+	}
 	table := &csvTable{dialect: layout.dialect, line: header.line}
 	written := map[string]bool{}
 	for _, cell := range header.cells {
@@ -97,7 +100,30 @@ func newTable(layout csvLayout, known CSV, names spellings) (*csvTable, error) {
 				name, strings.Join(table.headings, ", "))
 		}
 	}
+	for _, name := range known.Copied {
+		if columns[name] == 0 {
+			return nil, malformed(header.line, "the flow reads the column %q, and the header has only %.300s; add it or, if it may be missing, list the others in the flow's csv.columns",
+				name, strings.Join(table.headings, ", "))
+		}
+	}
 	return table, nil
+}
+
+// likelierHeader gives the line of the first row, if that may be the header and nothing known says which is; or zero.
+func (l csvLayout) likelierHeader() int {
+	if l.known > 0 || len(l.below) < 3 || len(l.below[0].cells) < 2 {
+		return 0
+	}
+	next := l.below[0]
+	if slices.ContainsFunc(next.cells, func(cell string) bool { return !isFilled(cell) || amount.MatchString(cell) }) {
+		return 0
+	}
+	for column := range next.cells {
+		if !slices.ContainsFunc(l.below[1:], func(row csvRow) bool { return column >= len(row.cells) || !amount.MatchString(row.cells[column]) }) {
+			return next.line
+		}
+	}
+	return 0
 }
 
 // checkSpelling refuses a header that is spelt otherwise than expected, unless all of it can be put right.

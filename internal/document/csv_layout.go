@@ -24,6 +24,7 @@ var separatorLine = regexp.MustCompile(`^(?i)"?sep=([^"\r\n\x00\x{FFFD}])"?[,;\t
 type csvLayout struct {
 	dialect csvDialect
 	header  csvRow
+	below   []csvRow
 	// titled is set if there is text above the header.
 	titled bool
 	// known counts the headings that the reader expects.
@@ -91,7 +92,7 @@ func layOut(sample []byte, dialect csvDialect, skip int, names spellings) (csvLa
 		return csvLayout{}, false
 	}
 	at := findHeader(rows, names)
-	layout := csvLayout{dialect: dialect, header: rows[at], titled: at > 0, known: names.count(rows[at].cells), rows: len(rows) - at - 1}
+	layout := csvLayout{dialect: dialect, header: rows[at], below: rows[at+1:], titled: at > 0, known: names.count(rows[at].cells), rows: len(rows) - at - 1}
 	for _, row := range rows[at+1:] {
 		if len(row.cells) == len(layout.header.cells) {
 			layout.fitting++

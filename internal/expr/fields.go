@@ -84,3 +84,45 @@ func (f *Fields) term(term *gojq.Term, atMessage bool) {
 		f.Names = appendNew(f.Names, first.key)
 	}
 }
+
+// Copied returns the fields whose values an expression, which may be nil, puts straight into its result.
+// If one is missing, the result holds null and nothing fails.
+func (e *Expr) Copied() []string {
+	if e == nil {
+		return nil
+	}
+	query, _ := gojq.Parse(e.source) // it has been compiled
+	return copiedBy(query)
+}
+
+func copiedBy(query *gojq.Query) (names []string) {
+	if query == nil {
+		return nil
+	}
+	if query.Op == gojq.OpComma {
+		return append(copiedBy(query.Left), copiedBy(query.Right)...)
+	}
+	switch term := query.Term; {
+	case term == nil || len(term.SuffixList) > 0:
+	case term.Type == gojq.TermTypeIndex:
+		if first, named := hopOf(term.Index); named && first.index < 0 {
+			names = append(names, first.key)
+		}
+	case term.Type == gojq.TermTypeQuery:
+		return copiedBy(term.Query)
+	case term.Type == gojq.TermTypeArray:
+		return copiedBy(term.Array.Query)
+	case term.Type == gojq.TermTypeString:
+		for _, part := range term.Str.Queries {
+			names = append(names, copiedBy(part)...)
+		}
+	case term.Type == gojq.TermTypeObject:
+		for _, member := range term.Object.KeyVals {
+			if member.Val == nil && member.Key != "" && member.Key[0] != '$' {
+				names = append(names, member.Key)
+			}
+			names = append(names, copiedBy(member.Val)...)
+		}
+	}
+	return names
+}

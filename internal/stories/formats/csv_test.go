@@ -12,6 +12,7 @@ const csvFlows = `
   listed: {id: .customerNr, csv: {columns: [customerNr, name]}, steps: [{name: s, backend: erp}]}
   whole: {id: .customerNr, steps: [{name: s, backend: erp}]}
   mapped: {steps: [{name: s, backend: erp, body: '{name, nr: .customerNr}'}]}
+  lenient: {steps: [{name: s, backend: erp, body: '{name, nr: (.customerNr // "none")}'}]}
 `
 
 func TestCSVSavedOtherwiseGivesTheSameMessages(t *testing.T) {
@@ -24,7 +25,8 @@ func TestCSVSavedOtherwiseGivesTheSameMessages(t *testing.T) {
 		wantStatuses(t, hub.Post("listed", text, contentType, label), wire.Duplicate, wire.Duplicate)
 	}
 	wantStatuses(t, hub.Post("mapped", "Exported,today\nCUSTOMER_NR,NAME\n01,Bo\n", contentType, "text/csv"), wire.Accepted)
-	wantBodies(t, erp, `{"customerNr":"007","name":"José"}`, `{"customerNr":"7","name":"Lee"}`, `{"name":"Bo","nr":"01"}`)
+	wantStatuses(t, hub.Post("lenient", "name\nCy\n", contentType, "text/csv"), wire.Accepted)
+	wantBodies(t, erp, `{"customerNr":"007","name":"José"}`, `{"customerNr":"7","name":"Lee"}`, `{"name":"Bo","nr":"01"}`, `{"name":"Cy","nr":"none"}`)
 }
 
 func TestCSVThatCannotBeReadStoresNothing(t *testing.T) {
@@ -36,6 +38,8 @@ func TestCSVThatCannotBeReadStoresNothing(t *testing.T) {
 	wantProblem(t, post("listed", "customerNr,city\n1,Faro\n"), http.StatusBadRequest, `no column "name"`)
 	wantProblem(t, post("listed", "customerNr,name\n"), http.StatusBadRequest, "no row below")
 	wantProblem(t, post("whole", "CUSTOMERNR,NAME\n1,Ana\n"), http.StatusBadRequest, `"NAME" may be spelt otherwise`, "csv.columns")
+	wantProblem(t, post("mapped", "Customer No,name\n1,Ana\n"), http.StatusBadRequest, `reads the column "customerNr"`)
+	wantProblem(t, post("mapped", "name,customerNr\nAna,1\nTotal,1\n"), http.StatusBadRequest, "line 3", "row of totals")
 	hub.WantNoEvents("message.accepted")
 }
 
