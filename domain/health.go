@@ -56,7 +56,7 @@ type Circumstances struct {
 	Outage bool
 	// Unconfirmed is the step's address, if it has never succeeded there.
 	Unconfirmed Address
-	// Where names that address for people.
+	// Where names that address for people. It is empty unless the backend speaks HTTP.
 	Where string
 }
 
@@ -78,13 +78,7 @@ func (h *Health) Judge(call *Call, r *Result, in Circumstances, now Time) (Verdi
 		return h.blame(call, r, in, now)
 	case h.wrongAddress(r, in.Unconfirmed):
 		verdict.Class = ClassHalt
-		return verdict, &Report{Finding: FoundMisconfigured, Outage: Outage{
-			Backend: h.Name,
-			Cause:   fmt.Sprintf("wrong address: %s answers %d to every message of step %s, and has never accepted one", in.Where, r.Status, call.Step().Name),
-			Fix: fmt.Sprintf("Correct the backend's url, and reload the configuration. "+
-				"If you correct the step's path or method instead, the waiting messages reach the inbox, where a retry uses the new step. "+
-				"If the address is right, give the backend `on_status: {%d: fail}`.", r.Status),
-		}}
+		return verdict, &Report{Finding: FoundMisconfigured, Outage: h.neverWorked(call, r, in.Where)}
 	}
 	verdict.Attempt++
 	verdict.Final = true
@@ -130,6 +124,24 @@ func (h *Health) wrongAddress(r *Result, address Address) bool {
 	}
 	h.missing[address]++
 	return h.missing[address] >= h.Policy.SuspendAfter
+}
+
+func (h *Health) neverWorked(call *Call, r *Result, where string) Outage {
+	if where == "" {
+		return Outage{
+			Backend: h.Name,
+			Cause:   fmt.Sprintf("step %s has never worked, and fails for every message: %s", call.Step().Name, r.Cause),
+			Fix: "Mend what the step names at the backend, and resume it; or correct the backend's url, and reload the configuration. " +
+				"If you correct the step instead, the waiting messages reach the inbox, where a retry uses the new step.",
+		}
+	}
+	return Outage{
+		Backend: h.Name,
+		Cause:   fmt.Sprintf("wrong address: %s answers %d to every message of step %s, and has never accepted one", where, r.Status, call.Step().Name),
+		Fix: fmt.Sprintf("Correct the backend's url, and reload the configuration. "+
+			"If you correct the step's path or method instead, the waiting messages reach the inbox, where a retry uses the new step. "+
+			"If the address is right, give the backend `on_status: {%d: fail}`.", r.Status),
+	}
 }
 
 // blame judges a failure that may pass.

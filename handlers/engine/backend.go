@@ -61,7 +61,10 @@ func (b *backend) destination(flow *config.Flow, call *config.Call, step string)
 		return known.(core.Destination)
 	}
 	where := fmt.Sprintf("%s %s%s", call.Method, b.client.Address(), call.Path)
-	to := core.Destination{Address: domain.Address(steps.Digest(flow.Name, step, where)), Where: where}
+	to := core.Destination{Address: domain.Address(steps.Digest(flow.Name, step, where))}
+	if b.config.Kind == config.KindHTTP {
+		to.Where = where
+	}
 	b.destinations.Store(call, to)
 	return to
 }

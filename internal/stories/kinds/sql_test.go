@@ -159,6 +159,18 @@ func TestSQLStatesHaveClasses(t *testing.T) {
 	hubtest.WantText(t, hub.AwaitBackend("db", domain.BackendIsSuspended).Cause, "53100")
 }
 
+func TestAStatementThatHasNeverWorkedHaltsInTheDatabasesWords(t *testing.T) {
+	t.Parallel()
+	db := newShop(t, "SELECT")
+	hub := hubtest.Start(t, statements(db.url, map[string]string{"typo": "statement: SELECT FROM nowhere"}))
+	hub.SendAll("typo", "{}", "{}", "{}")
+	halted := hub.AwaitBackend("db", domain.BackendIsHalted)
+	hubtest.WantText(t, halted.Cause, "has never worked", "SQLSTATE 42P01")
+	db.exec("CREATE TABLE nowhere ()")
+	hub.Act("/v1/backends/db/resume", "")
+	hub.AwaitCompleted("typo", 2) // the first was refused before the halt
+}
+
 func TestAWriteWithoutATableForKeysHalts(t *testing.T) {
 	t.Parallel()
 	db, erp := newShop(t, accounts+`; REVOKE CREATE ON SCHEMA public FROM pg_database_owner, PUBLIC`), refusing(t)
