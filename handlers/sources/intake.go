@@ -24,6 +24,7 @@ const (
 type Intake struct {
 	runner    *runner
 	converter *converter
+	began     time.Time // of the first commit; or of the latest stream's, so that each file counts on its own
 }
 
 // Take returns once all the records are committed. faults[i] is nil unless record i went to the inbox as
@@ -44,6 +45,7 @@ func (in *Intake) Stream(ctx context.Context, records iter.Seq2[Record, error], 
 		events []domain.Event
 		upTo   int64
 	}
+	in.began = time.Time{}
 	batches := make(chan batch)
 	both, running := errgroup.WithContext(ctx)
 	both.Go(func() error {
@@ -98,12 +100,27 @@ func (in *Intake) commit(ctx context.Context, events []domain.Event) error {
 		if err != nil && !errors.Is(err, outbox.ErrUnavailable) {
 			return HubError{err}
 		}
-		r.notePoll(ctx)
+		in.noteProgress(ctx)
 		if events = events[taken:]; len(events) > 0 {
 			sleep(ctx, roomInterval)
 		}
 	}
 	return nil
+}
+
+// steadyTime is how long records must keep coming for a source to count as recovered before its
+// poll ends. One whose polls fail just after their commit, as when a file cannot be moved, has not.
+const steadyTime = 2 * time.Second
+
+func (in *Intake) noteProgress(ctx context.Context) {
+	if in.began.IsZero() {
+		in.began = time.Now()
+	}
+	if time.Since(in.began) < steadyTime {
+		in.runner.notePoll(ctx)
+		return
+	}
+	in.runner.succeeded(ctx)
 }
 
 // roomInterval is how often a source looks for room in a full flow.
