@@ -49,6 +49,9 @@ func (t *task) stillWanted(item *core.Item, scope *steps.Scope) *domain.Result {
 func (e *Engine) valueMap(ctx context.Context, name string) (lookup.Table, error) {
 	inForce := e.inForce.Load()
 	settings := inForce.config.Lookups[name]
+	if settings == nil && inForce.outdated {
+		return nil, &lookups.AwayError{Name: name, Cause: errors.New("this node's configuration lacks it; reload the node with the hub's current files")}
+	}
 	if settings == nil {
 		return nil, fmt.Errorf("lookup %s is no longer configured", name)
 	}

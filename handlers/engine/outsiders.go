@@ -15,6 +15,13 @@ func (e *Engine) Configured() domain.Position {
 	return e.fold.State.Control.Config
 }
 
+// HasLatestConfig reports whether this node's own configuration is the one that the log recorded last.
+func (e *Engine) HasLatestConfig() bool {
+	e.fold.Lock()
+	defer e.fold.Unlock()
+	return e.inForce.Load().record.Config.Digest == e.fold.State.Control.Digest
+}
+
 // BackendState returns what the log says of a backend, and the time on the log's clock.
 func (e *Engine) BackendState(name string) (domain.Backend, domain.Time) {
 	e.fold.Lock()

@@ -18,8 +18,11 @@ import (
 // Run works for every entry of `notify` in the configuration in force, until ctx ends or the database fails.
 func Run(ctx context.Context, e *engine.Engine, log *outbox.Log) error {
 	configured := e.Config().Notify
-	if err := forgetAllBut(ctx, log.Pool(), slices.Collect(maps.Keys(configured))); err != nil {
-		return err
+	// What another node's configuration has added is left for a node that knows it.
+	if e.HasLatestConfig() {
+		if err := forgetAllBut(ctx, log.Pool(), slices.Collect(maps.Keys(configured))); err != nil {
+			return err
+		}
 	}
 	all, ctx := errgroup.WithContext(ctx)
 	for name, rule := range configured {

@@ -28,9 +28,8 @@ var errStopped = errors.New("the source or its flow has been stopped")
 // Run polls every source of the configuration in force, until ctx ends.
 func Run(ctx context.Context, e *engine.Engine, log *outbox.Log) {
 	var all sync.WaitGroup
-	configured := e.Config()
-	for _, source := range configured.Sources {
-		r := &runner{source: source, flow: configured.Flows[source.Flow], engine: e, log: log}
+	for _, source := range e.Config().Sources {
+		r := &runner{source: source, engine: e, log: log}
 		all.Go(func() { r.run(ctx) })
 	}
 	all.Wait()
@@ -61,7 +60,9 @@ func (r *runner) stopped() bool {
 
 func (r *runner) run(ctx context.Context) {
 	for ctx.Err() == nil {
-		if r.stopped() {
+		// Another node may have changed the hub's flows, or removed this source or its flow.
+		configured := r.engine.Config()
+		if r.flow = configured.Flows[r.source.Flow]; r.flow == nil || configured.Sources[r.source.Name] == nil || r.stopped() {
 			r.failures, r.wait = 0, 0
 			sleep(ctx, lookInterval)
 			continue
