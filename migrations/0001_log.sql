@@ -136,7 +136,6 @@ CREATE FUNCTION millrace.append_batch(
 ) LANGUAGE plpgsql SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     head bigint;
-    claimed bigint;
     clash record;
     rival uuid;
     earlier bigint;
@@ -183,11 +182,15 @@ BEGIN
         DELETE FROM millrace.identities i WHERE i.key = ANY (freed_keys);
     END IF;
     IF cardinality(claim_keys) > 0 THEN
-        INSERT INTO millrace.identities (key, digest, number)
-        SELECT unnest(claim_keys), unnest(claim_digests), head + unnest(claim_places)
-        ON CONFLICT DO NOTHING;
-        GET DIAGNOSTICS claimed = ROW_COUNT;
-        altered := claimed < cardinality(claim_keys);
+        BEGIN -- ON CONFLICT would search the index twice for every new message
+            INSERT INTO millrace.identities (key, digest, number)
+            SELECT unnest(claim_keys), unnest(claim_digests), head + unnest(claim_places);
+        EXCEPTION WHEN unique_violation THEN
+            INSERT INTO millrace.identities (key, digest, number)
+            SELECT unnest(claim_keys), unnest(claim_digests), head + unnest(claim_places)
+            ON CONFLICT DO NOTHING;
+            altered := true;
+        END;
     END IF;
     IF altered THEN
         FOR clash IN

@@ -28,6 +28,8 @@ type task struct {
 // work does a job, and then any that its return frees for the same backend:
 // a goroutine that carries on is much cheaper than a new one.
 func (e *Engine) work(job *core.Job) {
+	idle := time.NewTimer(lingerTime)
+	defer idle.Stop()
 	for backend := job.Backend(); job != nil; {
 		freed := e.do(job)
 		job = nil
@@ -37,6 +39,9 @@ func (e *Engine) work(job *core.Job) {
 			} else {
 				e.router.route(next)
 			}
+		}
+		if job == nil {
+			job = e.router.linger(backend, idle)
 		}
 	}
 }
