@@ -35,7 +35,9 @@ type jobTopic struct {
 	lingering chan *core.Job
 }
 
-func (t *jobTopic) Subscribe(context.Context, string) (<-chan *message.Message, error) { return t.messages, nil }
+func (t *jobTopic) Subscribe(context.Context, string) (<-chan *message.Message, error) {
+	return t.messages, nil
+}
 
 // Close leaves the channel to [router.close], which knows when nobody is sending.
 func (*jobTopic) Close() error { return nil }
