@@ -14,9 +14,6 @@ import (
 	"github.com/shopspring/decimal"
 )
 
-// realInvoices is outside data, kept beside the repository.
-const realInvoices = "../../../shared/nfe"
-
 type invoice struct {
 	Issued        string        `xml:"NFe>infNFe>ide>dhEmi"`
 	FinalConsumer bool          `xml:"NFe>infNFe>ide>indFinal"`
@@ -84,9 +81,10 @@ func compare(it invoiceItem, icms, st decimal.Decimal) string {
 }
 
 func TestAgainstRealInvoices(t *testing.T) {
-	files, err := filepath.Glob(filepath.Join(realInvoices, "47*.xml"))
+	folder := os.Getenv("NFE_INVOICES")
+	files, err := filepath.Glob(filepath.Join(folder, "47*.xml"))
 	if err != nil || len(files) == 0 {
-		t.Skipf("the real invoices are outside data, and %s does not hold them", realInvoices)
+		t.Skip("the real invoices are outside data: set NFE_INVOICES to their folder")
 	}
 	c := start(t, Options{})
 	outcomes := map[string]int{}

@@ -105,10 +105,9 @@ func TestNFeExample(t *testing.T) {
 
 func TestRealInvoicesArriveInOrderAndUnchanged(t *testing.T) {
 	t.Parallel()
-	folder := filepath.Join(hubtest.Root(), "..", "shared", "nfe")
-	files, _ := filepath.Glob(filepath.Join(folder, "*.xml"))
+	files, _ := filepath.Glob(filepath.Join(os.Getenv("NFE_INVOICES"), "*.xml"))
 	if len(files) == 0 {
-		t.Skipf("the real invoices are not part of this repository, and %s has none", folder)
+		t.Skip("the real invoices are outside data: set NFE_INVOICES to their folder")
 	}
 	rand.New(rand.NewPCG(1, 2)).Shuffle(len(files), func(i, j int) { files[i], files[j] = files[j], files[i] })
 	delivered := bodies(deliver(t, files))
