@@ -9,7 +9,23 @@ import (
 func backlog(l *lab) {
 	for _, size := range []int{l.scaled(100_000), l.scaled(1_000_000)} {
 		backlogOf(l, size)
+		ungroupedBacklog(l, size)
 	}
+}
+
+// ungroupedBacklog is the costliest kind, since each message is a group with a call to make.
+func ungroupedBacklog(l *lab, size int) {
+	s := newSink(0)
+	defer s.close()
+	h := l.millrace(configuration(s, 64, "held: {id: .id, steps: [{name: last, backend: away}]}"))
+	defer h.kill()
+	h.act("/v1/backends/away/suspend")
+	held := bulk("held", 0, size)
+	held.pad = 2000
+	h.send(held)
+	time.Sleep(2 * time.Second)
+	resident := h.megabytes("VmRSS")
+	l.target(fmt.Sprintf("backlog of %d without groups: memory", size), resident < 500, "500 MB", "%d MB; ready %.1f s after a kill", resident, h.restart().Seconds())
 }
 
 func backlogOf(l *lab, size int) {

@@ -65,7 +65,7 @@ type heldText struct {
 }
 
 // maxHeldBytes leaves room for a parser that reads ahead of the largest message.
-const maxHeldBytes = 3 * MaxMessageBytes
+var maxHeldBytes = 3 * MaxMessageBytes
 
 func (h *heldText) Read(into []byte) (int, error) {
 	if len(h.text) > maxHeldBytes {

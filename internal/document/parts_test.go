@@ -60,6 +60,8 @@ func (endless) Read(into []byte) (int, error) {
 }
 
 func TestAPartWithoutEndIsRefused(t *testing.T) {
+	defer func(limit int) { maxHeldBytes = limit }(maxHeldBytes)
+	maxHeldBytes = 1 << 20 // the real limit takes minutes under the race detector
 	for start, cut := range map[string]cutter{`["`: cutJSON("", true), "<r><c>": cutXML} {
 		var last error
 		for _, last = range cut(io.MultiReader(strings.NewReader(start), endless{})) {

@@ -18,6 +18,9 @@ func Event(e wire.Event) string {
 	text := string(e.Data)
 	// The event of a newer hub is shown as it came.
 	if data, err := domain.DecodeData(e.Type, domain.EventVersion, e.Data); err == nil {
+		if failed, ok := data.(*domain.MessageFailed); ok && e.Group == "" {
+			failed.Hold = false // there is nobody to hold up
+		}
 		for _, describe := range []func(domain.Data) string{messageEvent, callEvent, controlEvent} {
 			if words := describe(data); words != "" {
 				text = words
