@@ -160,15 +160,16 @@ func (s *Service) ActOnGroup(ctx context.Context, key domain.GroupKey, action do
 		if err := known("flow", key.Flow, flows); err != nil {
 			return err
 		}
-		if !intake.CanHaveGroup(flows[key.Flow], key.Name) {
-			// A CloudEvent brings its own group.
+		possible := intake.CanHaveGroup(flows[key.Flow], key.Name)
+		if !possible && key.Name != "" && domain.Storable(key.Name) { // a CloudEvent brings its own group
 			page, err := s.views.Messages(ctx, projections.MessageFilter{Flow: key.Flow, Group: key.Name}, projections.Paging{Limit: 1})
 			if err != nil {
 				return err
 			}
-			if len(page.Items) == 0 || key.Name == "" {
-				return notFound("flow %s has no group %q", key.Flow, key.Name)
-			}
+			possible = len(page.Items) > 0
+		}
+		if !possible {
+			return notFound("flow %s has no group %q", key.Flow, key.Name)
 		}
 		return e.ActOnGroup(ctx, key, action, by)
 	})
