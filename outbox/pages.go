@@ -18,7 +18,7 @@ const (
 	pageEvents   = 5000
 	pollInterval = 500 * time.Millisecond
 	// Polling is the one way to hear of other nodes that also works behind PgBouncer.
-	eagerPoll, quietPoll = 2 * time.Millisecond, 50 * time.Millisecond
+	eagerPoll, quietPoll = 5 * time.Millisecond, 50 * time.Millisecond
 )
 
 // pageReader adapts the log to watermill-sql's subscriber, one page of events

@@ -17,7 +17,9 @@ const (
 	// generationBytes is half the cache's budget.
 	generationBytes = 16 << 20
 	bodyOverhead    = 64
-	loadRetryPause  = 200 * time.Millisecond
+	// A document is fetched ahead only if it is small, and few loads wait.
+	largestAhead, loadsAhead = 64 << 10, 8
+	loadRetryPause           = 200 * time.Millisecond
 )
 
 // bodyStore gives workers the documents and replies of unfinished messages:
@@ -44,7 +46,7 @@ type storedBody struct {
 
 type bodyLoad struct {
 	positions []domain.Position
-	loaded    chan steps.Bodies
+	loaded    chan steps.Bodies // nil when fetching ahead
 }
 
 func newBodyStore(log *outbox.Log) *bodyStore {
@@ -110,6 +112,47 @@ func (s *bodyStore) cached(number domain.Number) steps.Bodies {
 	return bodies
 }
 
+// arrival is a message whose document is only in the log.
+type arrival struct {
+	number domain.Number
+	bytes  int
+}
+
+// fetchAhead brings documents into the cache while it has room, so that no worker stands idle while one is read.
+func (s *bodyStore) fetchAhead(arrivals []arrival) {
+	if len(arrivals) == 0 {
+		return
+	}
+	s.mu.Lock()
+	room := generationBytes - s.young.bytes - s.old.bytes
+	s.mu.Unlock()
+	load := &bodyLoad{}
+	for _, a := range arrivals {
+		if room -= a.bytes + bodyOverhead; room > 0 && a.bytes <= largestAhead {
+			load.positions = append(load.positions, domain.Position(a.number))
+		}
+	}
+	if len(load.positions) > 0 && len(s.loads) < loadsAhead {
+		select {
+		case s.loads <- load:
+		default:
+		}
+	}
+}
+
+// deliver hands over what a load asked for, or caches it if nobody waits.
+func (s *bodyStore) deliver(load *bodyLoad, bodies steps.Bodies) {
+	if load.loaded != nil {
+		load.loaded <- bodies
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, position := range load.positions {
+		s.keep(domain.Number(position), position, bodies[position])
+	}
+}
+
 // get returns the bodies that some items' expressions can see. It waits out an absent database.
 func (s *bodyStore) get(ctx context.Context, items []*core.Item) (steps.Bodies, error) {
 	bodies := make(steps.Bodies, len(items))
@@ -172,7 +215,7 @@ func (s *bodyStore) run(ctx context.Context) error {
 			return err
 		}
 		for _, load := range loads {
-			load.loaded <- bodies
+			s.deliver(load, bodies)
 		}
 	}
 }

@@ -24,6 +24,9 @@ func (t *tenancy) sumUp() {
 	t.whole = !slices.Contains(t.held[:], false) && !slices.Contains(t.leaving[:], true)
 }
 
+// Runs reports whether a group is this core's to decide and call for.
+func (c *Core) Runs(key domain.GroupKey) bool { return c.holds(key) }
+
 // ElsewhereError refuses an action on a group whose shard this core does not hold.
 type ElsewhereError struct{ Holder domain.Epoch } // zero while the shard is changing hands
 
