@@ -48,10 +48,11 @@ func EventsAt(ctx context.Context, tx pgx.Tx, positions []int64) ([]domain.Event
 // History reads a message's events in order, without bodies. It is empty if there is
 // no such message, and fails with an [ArchivedError] if its first event has left the database.
 func (l *Log) History(ctx context.Context, number domain.Number) ([]domain.Event, error) {
+	// A bound on the later events' positions would spare a few partitions, but in one without statistics it has the whole key read.
 	rows, _ := l.pool.Query(ctx, `
 		SELECT `+eventColumns+`, NULL::bytea FROM millrace.events WHERE position = $1 AND message = $1
 		UNION ALL
-		SELECT `+eventColumns+`, NULL::bytea FROM millrace.events WHERE position > $1 AND message = $1 AND message <> position
+		SELECT `+eventColumns+`, NULL::bytea FROM millrace.events WHERE message = $1 AND message <> position
 		ORDER BY 1`, number)
 	events, err := pgx.CollectRows(rows, scanEvent)
 	if err != nil {
