@@ -56,12 +56,28 @@ func (s *Seed) UnmarshalText(text []byte) error {
 type Identity [16]byte
 
 // IdentityOf hashes the three parts, each after its length so that none can run into the next.
+// It begins with four bytes of the id alone, so that the same index finds messages by their id.
 func IdentityOf(flow, group, id string) Identity {
 	var buffer [128]byte
 	input := buffer[:0]
 	for _, part := range [...]string{flow, group, id} {
 		input = append(binary.BigEndian.AppendUint32(input, uint32(len(part))), part...)
 	}
+	identity, _ := IdentitiesOf(id)
 	sum := sha256.Sum256(input)
-	return Identity(sum[:16])
+	copy(identity[idBytes:], sum[:])
+	return identity
+}
+
+const idBytes = 4
+
+// IdentitiesOf bounds the identities of the messages with an id. A few others may lie in between.
+func IdentitiesOf(id string) (first, last Identity) {
+	sum := sha256.Sum256([]byte(id))
+	copy(first[:idBytes], sum[:])
+	last = first
+	for i := idBytes; i < len(last); i++ {
+		last[i] = 0xff
+	}
+	return first, last
 }

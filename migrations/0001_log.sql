@@ -7,6 +7,7 @@ CREATE TABLE millrace.events (
     time     timestamptz NOT NULL,
     message  bigint,
     version  smallint NOT NULL,
+    run      smallint, -- how many events from this one on are found through its index entry
     type     text COLLATE "C" NOT NULL,
     flow     text COLLATE "C",
     "group"  text COLLATE "C",
@@ -18,10 +19,10 @@ CREATE TABLE millrace.events (
 ) PARTITION BY RANGE (position);
 
 -- The event that brings a message in has the message's number as its position.
-CREATE INDEX events_of_message ON millrace.events (message) WHERE message <> position;
-CREATE INDEX arrivals_by_flow ON millrace.events (flow, position) WHERE message = position;
+-- A run holds either such events of one flow, or later events of 16 consecutive messages.
+CREATE INDEX events_of_messages ON millrace.events ((message / 16)) WHERE run IS NOT NULL AND message <> position;
+CREATE INDEX arrivals_by_flow ON millrace.events (flow, position) WHERE run IS NOT NULL AND message = position;
 CREATE INDEX arrivals_by_group ON millrace.events ("group", position) WHERE message = position AND "group" IS NOT NULL;
-CREATE INDEX arrivals_by_id ON millrace.events (id) WHERE message = position AND id IS NOT NULL;
 -- Every type but those of which a message that meets no trouble has one.
 CREATE INDEX unusual_events ON millrace.events (type, position) WHERE type NOT IN
     ('step.succeeded', 'message.completed', 'message.accepted', 'message.released', 'message.parked', 'step.started', 'step.skipped');
@@ -39,6 +40,22 @@ EXCEPTION WHEN feature_not_supported OR syntax_error THEN
 END $$;
 -- +goose StatementEnd
 
+-- The events of some messages, in no order. Its plan must not depend on statistics, which a new partition lacks.
+-- +goose StatementBegin
+CREATE FUNCTION millrace.history(VARIADIC numbers bigint[]) RETURNS SETOF millrace.events LANGUAGE plpgsql STABLE ROWS 10
+SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN QUERY
+    SELECT e.* FROM (SELECT DISTINCT unnest(numbers)) wanted (number)
+    CROSS JOIN LATERAL (SELECT * FROM millrace.events WHERE position = number LIMIT 1) e WHERE e.message = e.position
+    UNION ALL
+    SELECT e.* FROM (SELECT number / 16, array_agg(number) FROM unnest(numbers) number GROUP BY 1) wanted (block, members)
+    CROSS JOIN LATERAL (SELECT position, run FROM millrace.events WHERE message / 16 = block AND run IS NOT NULL AND message <> position OFFSET 0) leader
+    CROSS JOIN LATERAL (SELECT * FROM millrace.events WHERE position >= leader.position AND position < leader.position + leader.run OFFSET 0) e
+    WHERE e.message = ANY (members);
+END $$;
+-- +goose StatementEnd
+
 -- One row for each append. Updating a single head row instead slows to a crawl
 -- beside any old snapshot, since its dead versions cannot be removed.
 CREATE TABLE millrace.heads (
@@ -49,12 +66,18 @@ CREATE TABLE millrace.heads (
     weight smallint NOT NULL DEFAULT 0 -- 1 if it holds an action or concerns the whole hub, 2 if a configuration
 );
 
--- Each key is 16 bytes of SHA-256 over a message's flow, group and id.
+-- Each key is 4 bytes that stand for a message's id, by which it can be found, and 12 of SHA-256 over its
+-- flow, group and id. Every message with an id has a row, under a key from millrace.key_beside if not its own.
 CREATE TABLE millrace.identities (
     key    uuid PRIMARY KEY,
     digest uuid NOT NULL,
     number bigint NOT NULL
 );
+
+-- +goose StatementBegin
+CREATE FUNCTION millrace.key_beside(key uuid, difference bytea) RETURNS uuid LANGUAGE sql IMMUTABLE AS
+$$ SELECT encode(substr(uuid_send(key), 1, 4) || substr(sha256(uuid_send(key) || difference), 1, 12), 'hex')::uuid $$;
+-- +goose StatementEnd
 
 -- How far each named follower of the log has got.
 CREATE TABLE millrace.cursors (
@@ -122,7 +145,7 @@ END $$;
 -- +goose StatementEnd
 SELECT millrace.add_partitions();
 
--- Appends one batch: the arrays from types to datas, and bodies, hold one element for each event.
+-- Appends one batch: the arrays from types to runs, and bodies, hold one element for each event.
 -- An accepted message that claims a known identity becomes a duplicate or a conflict.
 -- A node's batch was decided on the log up to known. It is refused if a new configuration has come since;
 -- if it has weight, and another batch with weight has; or if any event of quiet_flows has.
@@ -130,7 +153,7 @@ SELECT millrace.add_partitions();
 -- +goose StatementBegin
 CREATE FUNCTION millrace.append_batch(
     batch_id uuid, known bigint, known_at timestamptz, fence uuid, batch_weight smallint, quiet_flows text[], event_version smallint,
-    types text[], messages bigint[], flows text[], groups text[], ids text[], actors text[], datas text[],
+    types text[], messages bigint[], flows text[], groups text[], ids text[], actors text[], datas text[], runs smallint[],
     claim_places integer[], claim_keys uuid[], claim_digests uuid[], freed_keys uuid[], bodies bytea[],
     OUT first_position bigint, OUT appended_at timestamptz, OUT altered boolean
 ) LANGUAGE plpgsql SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
@@ -179,7 +202,7 @@ BEGIN
     END IF;
 
     IF cardinality(freed_keys) > 0 THEN
-        DELETE FROM millrace.identities i WHERE i.key = ANY (freed_keys);
+        UPDATE millrace.identities i SET key = millrace.key_beside(i.key, int8send(i.number)) WHERE i.key = ANY (freed_keys);
     END IF;
     IF cardinality(claim_keys) > 0 THEN
         BEGIN -- ON CONFLICT would search the index twice for every new message
@@ -193,6 +216,7 @@ BEGIN
         END;
     END IF;
     IF altered THEN
+        runs := array_fill(1::smallint, ARRAY[cardinality(types)]); -- a duplicate would break its run
         FOR clash IN
             SELECT c.place, c.key, c.digest, i.number, i.digest = c.digest AS same
             FROM unnest(claim_places, claim_keys, claim_digests) AS c (place, key, digest)
@@ -203,7 +227,7 @@ BEGIN
             earlier := clash.number;
             IF NOT clash.same THEN
                 -- A conflict has an identity too, so that sending it again opens no second entry.
-                rival := encode(substr(sha256(uuid_send(clash.key) || uuid_send(clash.digest) || int8send(clash.number)), 1, 16), 'hex');
+                rival := millrace.key_beside(clash.key, uuid_send(clash.digest) || int8send(clash.number));
                 SELECT i.number INTO earlier FROM millrace.identities i WHERE i.key = rival;
             END IF;
             IF earlier IS NULL THEN
@@ -221,11 +245,11 @@ BEGIN
 
     -- In the select list, unnest streams; in FROM it would copy every array first.
     -- A message of -1 stands for the event's own position.
-    INSERT INTO millrace.events (position, time, message, version, type, flow, "group", id, actor, data, body)
+    INSERT INTO millrace.events (position, time, message, version, run, type, flow, "group", id, actor, data, body)
     SELECT e.position, appended_at, CASE e.message WHEN -1 THEN e.position WHEN 0 THEN NULL ELSE e.message END,
-           event_version, e.type, nullif(e.flow, ''), nullif(e."group", ''), nullif(e.id, ''), nullif(e.actor, ''),
+           event_version, e.run, e.type, nullif(e.flow, ''), nullif(e."group", ''), nullif(e.id, ''), nullif(e.actor, ''),
            e.data::json, e.body
-    FROM (SELECT generate_series(head + 1, head + cardinality(types)) AS position, unnest(messages) AS message,
+    FROM (SELECT generate_series(head + 1, head + cardinality(types)) AS position, unnest(messages) AS message, unnest(runs) AS run,
                  unnest(types) AS type, unnest(flows) AS flow, unnest(groups) AS "group", unnest(ids) AS id,
                  unnest(actors) AS actor, unnest(datas) AS data, unnest(bodies) AS body) e;
     INSERT INTO millrace.heads VALUES (head + cardinality(types), head + 1, appended_at, batch_id, batch_weight);
@@ -237,7 +261,7 @@ END $$;
 -- +goose StatementBegin
 CREATE PROCEDURE millrace.append(
     batch_id uuid, known bigint, known_at timestamptz, fence uuid, batch_weight smallint, quiet_flows text[], event_version smallint,
-    types text[], messages bigint[], flows text[], groups text[], ids text[], actors text[], datas text[],
+    types text[], messages bigint[], flows text[], groups text[], ids text[], actors text[], datas text[], runs smallint[],
     claim_places integer[], claim_keys uuid[], claim_digests uuid[], freed_keys uuid[], bodies bytea[],
     INOUT first_position bigint DEFAULT NULL, INOUT appended_at timestamptz DEFAULT NULL, INOUT altered boolean DEFAULT NULL
 ) LANGUAGE plpgsql AS $$
@@ -251,7 +275,7 @@ BEGIN
     END IF;
     SELECT * INTO first_position, appended_at, altered
     FROM millrace.append_batch(batch_id, known, known_at, fence, batch_weight, quiet_flows, event_version,
-                               types, messages, flows, groups, ids, actors, datas,
+                               types, messages, flows, groups, ids, actors, datas, runs,
                                claim_places, claim_keys, claim_digests, freed_keys, bodies);
     COMMIT;
 END $$;

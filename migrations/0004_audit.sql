@@ -16,7 +16,6 @@ CREATE TABLE millrace.erased (
     body_digest    bytea,
     headers_digest bytea
 );
-CREATE INDEX erasures ON millrace.events (message) WHERE type = 'message.erased';
 
 -- The stretches of the log that are in files now. hash is the chain's value at last.
 CREATE TABLE millrace.archives (

@@ -25,5 +25,3 @@ CREATE TABLE millrace.source_files (
 );
 CREATE INDEX source_files_by_time ON millrace.source_files (source, name, seen);
 CREATE INDEX source_files_watched ON millrace.source_files (source) WHERE watched;
-
-CREATE INDEX events_of_sources ON millrace.events (position) WHERE type IN ('source.suspended', 'source.resumed');

@@ -14,9 +14,10 @@ import (
 // may yet be committed, as when any reply is lost.
 var ErrUnavailable = errors.New("the database is not available")
 
-// An append takes no further submission once it holds this much. One submission is never split.
+// An append takes no further submission once it holds this much. One submission is never split. Every group
+// waits for an append between two calls, so longer ones would let intake outrun delivery.
 const (
-	batchEvents = 4096
+	batchEvents = 500
 	batchBytes  = 8 << 20
 )
 

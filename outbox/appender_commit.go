@@ -16,6 +16,7 @@ import (
 const (
 	appendTimeout = 20 * time.Second // and more for a large batch
 	retryPause    = 200 * time.Millisecond
+	spareEvents   = 16 << 10 // the largest buffer that is used again
 )
 
 // commit returns once the decisions are committed and published, however long the database is away.
@@ -72,7 +73,7 @@ func (a *Appender) catchUp(ctx context.Context, submissions []*submission) error
 }
 
 func (a *Appender) recycle(events []domain.Event) {
-	if clear(events); cap(events) <= 4*batchEvents {
+	if clear(events); cap(events) <= spareEvents {
 		a.spare = events[:0]
 	}
 }

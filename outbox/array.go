@@ -32,7 +32,7 @@ func (a *array) reset(element uint32) {
 // columns are the array parameters of millrace.append.
 type columns struct {
 	types, messages, flows, groups, ids, actors, datas, bodies array
-	places, keys, digests, freed, quiet                        array
+	runs, places, keys, digests, freed, quiet                  array
 }
 
 var spareColumns = sync.Pool{New: func() any { return new(columns) }}
@@ -46,6 +46,7 @@ func (c *columns) reset() {
 	}
 	c.messages.reset(pgtype.Int8OID)
 	c.bodies.reset(pgtype.ByteaOID)
+	c.runs.reset(pgtype.Int2OID)
 	c.places.reset(pgtype.Int4OID)
 }
 
@@ -53,6 +54,8 @@ func (a *array) addLength(length int) {
 	a.count++
 	a.wire = binary.BigEndian.AppendUint32(a.wire, uint32(length))
 }
+
+func (a *array) addNull() { a.addLength(-1) }
 
 func (a *array) addText(text string) {
 	a.addLength(len(text))
@@ -62,11 +65,16 @@ func (a *array) addText(text string) {
 // addBytes adds NULL for no bytes.
 func (a *array) addBytes(value []byte) {
 	if len(value) == 0 {
-		a.addLength(-1)
+		a.addNull()
 		return
 	}
 	a.addLength(len(value))
 	a.wire = append(a.wire, value...)
+}
+
+func (a *array) addSmallint(n int16) {
+	a.addLength(2)
+	a.wire = binary.BigEndian.AppendUint16(a.wire, uint16(n))
 }
 
 func (a *array) addInteger(n int32) {

@@ -108,6 +108,7 @@ func (b *batch) arguments(c *columns) ([][]byte, error) {
 			return nil, fmt.Errorf("encode %s: %w", e.Data.Type(), err)
 		}
 	}
+	c.runs.addRuns(b.events)
 	big := binary.BigEndian
 	var knownAt, fence []byte
 	if b.known.Time != 0 {
@@ -123,12 +124,12 @@ func (b *batch) arguments(c *columns) ([][]byte, error) {
 		b.id[:], big.AppendUint64(nil, uint64(b.known.Position)), knownAt, fence,
 		big.AppendUint16(nil, uint16(heaviest)), c.quiet.encoded(), big.AppendUint16(nil, domain.EventVersion),
 		c.types.encoded(), c.messages.encoded(), c.flows.encoded(), c.groups.encoded(), c.ids.encoded(), c.actors.encoded(),
-		c.datas.encoded(), c.places.encoded(), c.keys.encoded(), c.digests.encoded(), c.freed.encoded(),
+		c.datas.encoded(), c.runs.encoded(), c.places.encoded(), c.keys.encoded(), c.digests.encoded(), c.freed.encoded(),
 		c.bodies.encoded(), // last, or pgx would copy it again as its buffer grows
 	}, nil
 }
 
-const appendSQL = `CALL millrace.append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)`
+const appendSQL = `CALL millrace.append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)`
 
 // call runs millrace.append on arguments that are in the binary wire format already.
 func (l *Log) call(ctx context.Context, arguments [][]byte) (first domain.Position, at time.Time, altered bool, err error) {

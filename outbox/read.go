@@ -48,12 +48,7 @@ func EventsAt(ctx context.Context, tx pgx.Tx, positions []int64) ([]domain.Event
 // History reads a message's events in order, without bodies. It is empty if there is
 // no such message, and fails with an [ArchivedError] if its first event has left the database.
 func (l *Log) History(ctx context.Context, number domain.Number) ([]domain.Event, error) {
-	// A bound on the later events' positions would spare a few partitions, but in one without statistics it has the whole key read.
-	rows, _ := l.pool.Query(ctx, `
-		SELECT `+eventColumns+`, NULL::bytea FROM millrace.events WHERE position = $1 AND message = $1
-		UNION ALL
-		SELECT `+eventColumns+`, NULL::bytea FROM millrace.events WHERE message = $1 AND message <> position
-		ORDER BY 1`, number)
+	rows, _ := l.pool.Query(ctx, `SELECT `+eventColumns+`, NULL::bytea FROM millrace.history($1::bigint) ORDER BY position`, number)
 	events, err := pgx.CollectRows(rows, scanEvent)
 	if err != nil {
 		return nil, fmt.Errorf("read the history of message %d: %w", number, err)
@@ -87,13 +82,8 @@ func (l *Log) Bodies(ctx context.Context, positions []domain.Position) (map[doma
 func (l *Log) Histories(ctx context.Context, numbers []domain.Number, before domain.Position) ([]domain.Event, error) {
 	var page []byte
 	err := l.pool.QueryRow(ctx, `
-		SELECT string_agg(record, '' ORDER BY position) FROM (
-			SELECT position, `+recordOfEvent+` AS record FROM millrace.events
-			WHERE position = ANY ($1) AND position BETWEEN $2 AND $3
-			UNION ALL
-			SELECT position, `+recordOfEvent+` FROM millrace.events
-			WHERE message = ANY ($1) AND message <> position AND position BETWEEN $2 AND $3 AND type <> 'message.duplicate') history`,
-		numbers, slices.Min(numbers), before-1).Scan(&page)
+		SELECT string_agg(`+recordOfEvent+`, '' ORDER BY position) FROM millrace.history(VARIADIC $1::bigint[])
+		WHERE position < $2 AND type <> 'message.duplicate'`, numbers, before).Scan(&page)
 	if err != nil {
 		return nil, fmt.Errorf("read the histories of %d messages: %w", len(numbers), err)
 	}

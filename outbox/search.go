@@ -79,9 +79,7 @@ func (l *Log) lastBefore(ctx context.Context, s Span, t time.Time) (position dom
 func (l *Log) Search(ctx context.Context, s Span, filter domain.EventFilter, limit int) ([]domain.Record, Span, error) {
 	source, upTo := `millrace.events`, min(s.UpTo, s.After+searchWindow)
 	if filter.Message != 0 {
-		source, upTo = `(
-			SELECT * FROM millrace.events WHERE position = $7 UNION ALL
-			SELECT * FROM millrace.events WHERE message = $7 AND message <> position OFFSET 0) history`, s.UpTo
+		source, upTo = `millrace.history($7::bigint)`, s.UpTo
 	} else if onlyUnusual(filter) {
 		source, upTo = `(SELECT DISTINCT unnest($4::text[]) AS wanted) types, LATERAL (
 			SELECT * FROM millrace.events WHERE type = wanted AND type NOT IN ('`+strings.Join(routineTypes, "', '")+`')

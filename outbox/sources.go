@@ -59,9 +59,10 @@ func (l *Log) PollFailed(ctx context.Context, source, cause, fix string, wait ti
 
 // SourceChanges reads the latest suspensions and resumptions of sources, newest first.
 func (l *Log) SourceChanges(ctx context.Context, limit int) ([]domain.Record, error) {
+	// The sum keeps the plan from walking the whole log backwards.
 	rows, _ := l.pool.Query(ctx, `
 		SELECT `+recordColumns+` FROM millrace.events WHERE type IN ('source.suspended', 'source.resumed')
-		ORDER BY position DESC LIMIT $1`, limit)
+		ORDER BY position + 0 DESC LIMIT $1`, limit)
 	records, err := scanRecords(rows)
 	if err != nil {
 		return nil, fmt.Errorf("list changes to sources: %w", err)

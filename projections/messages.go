@@ -138,12 +138,19 @@ func (f MessageFilter) statement(c *conditions, after int64, upTo domain.Positio
 		if f.State != "" && f.State != domain.Completed { // a group's long history need not be walked
 			c.add(oldestIn(c.parameter(string(f.State)) + "::text"))
 		}
-		arrivals := columns + stateOf + ` FROM millrace.events e` + c.where()
-		if f.TraceID != "" {
-			return f.inTrace(c, arrivals, way+` LIMIT `+most)
+		selected, page := columns+stateOf+` FROM `, way+` LIMIT `+most
+		switch {
+		case f.TraceID != "":
+			return f.inTrace(c, selected+`millrace.events e`+c.where(), page)
+		case f.ID != "":
+			return selected + arrivalsWithID(c, f.ID, first, last, way) + c.where() + ` ORDER BY number` + page
+		case f.Flow != "" && f.Group == "":
+			c.indexOrdered = true
+			return selected + arrivalsInFlow(c, f.Flow, first, last, way) + c.where() + ` ORDER BY leader` + way + `, position` + page
+		default:
+			c.indexOrdered = true
+			return selected + `millrace.events e` + c.where() + ` ORDER BY position` + page
 		}
-		c.indexOrdered = f.ID == ""
-		return arrivals + ` ORDER BY position` + way + ` LIMIT ` + most
 	}
 	c.add("number > (SELECT greatest(" + first + ", millrace.archived())) AND number <= " + last)
 	state := c.parameter(string(f.State)) + "::text"

@@ -40,6 +40,7 @@ type checker struct {
 	expect *Link // nil once it has been compared
 
 	link   Link
+	runs   runs
 	seals  []seal          // read ahead; the first is the one in hand
 	bare   domain.Position // the end of the last stretch whose seals are missing
 	broken bool            // the link is known to be wrong until the next seal
@@ -68,6 +69,9 @@ func (c *checker) check(ctx context.Context, r *record) error {
 	if s != nil && !bytes.HasPrefix(s.marks[min(markBytes*int(position-s.first), len(s.marks)):], digest[:markBytes]) {
 		c.add("the event at position %d was changed", position)
 		c.broken = true
+	}
+	if !c.runs.cover(r) && !c.broken {
+		c.add("the event at position %d is hidden from searches: the column run was changed, there or just before", position)
 	}
 	c.link.extend(&digest)
 	c.compare()

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"millrace/domain"
+	"millrace/outbox"
 )
 
 // obstacle says why a partition stays in the database.
@@ -56,8 +57,8 @@ func checkIdle(ctx context.Context, db querier, f file) (erased int, err error) 
 		       (`+unfinishedErasures+` LIMIT 1),
 		       (SELECT name FROM (SELECT 'the projections have' AS name, position FROM millrace.snapshot
 		                          UNION ALL SELECT 'the follower ' || name || ' has', position FROM millrace.cursors WHERE NOT dormant) reader
-		        WHERE position < greatest($1, (SELECT max(position + 0) FROM millrace.events
-		                                       WHERE position > $1 AND message BETWEEN $3 AND $1 AND message <> position AND type <> 'message.duplicate'))
+		        WHERE position < greatest($1, (SELECT max(position + run - 1) FROM millrace.events
+		                                       WHERE position + run > $1 AND `+outbox.RunsOfMessages("$3", "$1")+` AND type <> 'message.duplicate'))
 		        ORDER BY position LIMIT 1),
 		       (SELECT count(*) FROM millrace.erased WHERE position BETWEEN $3 AND $1)`,
 		f.end.Position, domain.BlockSize, f.first).Scan(&unfinished, &erasing, &reader, &erased)

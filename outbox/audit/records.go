@@ -22,12 +22,15 @@ const (
 type record struct {
 	outbox.Row
 	erasure, bodyDigest, headersDigest []byte
+	// Archives have no indexes, and so no runs.
+	indexed bool
+	run     int64
 }
 
 const recordFields = 14
 
 func recordOf(fields [][]byte) record {
-	return record{outbox.RowOf(fields), fields[11], fields[12], fields[13]}
+	return record{Row: outbox.RowOf(fields), erasure: fields[11], bodyDigest: fields[12], headersDigest: fields[13]}
 }
 
 func (r *record) appendTo(b []byte) []byte {
@@ -62,7 +65,7 @@ func readPage(ctx context.Context, db querier, after, upTo domain.Position, visi
 
 func readWhere(ctx context.Context, db querier, condition string, visit visitor, args ...any) error {
 	rows, _ := db.Query(ctx, `
-		SELECT `+outbox.RowColumns+`, body, erasure, body_digest, headers_digest
+		SELECT `+outbox.RowColumns+`, body, erasure, body_digest, headers_digest, run
 		FROM (SELECT * FROM millrace.events WHERE `+condition+`) e
 		LEFT JOIN (SELECT * FROM millrace.erased WHERE `+condition+`) x USING (position)
 		ORDER BY position`,
@@ -70,7 +73,9 @@ func readWhere(ctx context.Context, db querier, condition string, visit visitor,
 	defer rows.Close()
 	var r record
 	for rows.Next() {
-		r = recordOf(rows.RawValues())
+		values := rows.RawValues()
+		r = recordOf(values)
+		r.indexed, r.run = true, outbox.Integer(values[recordFields])
 		if err := visit(&r); err != nil {
 			return err
 		}

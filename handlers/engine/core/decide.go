@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"slices"
 
 	"millrace/domain"
@@ -33,6 +34,7 @@ func (c *Core) Decide(now domain.Time) []domain.Event {
 	if alone || !c.configured {
 		return events
 	}
+	c.sortUndecided()
 	taken, bytes := 0, 0
 	events = slices.Grow(events, min(2*c.unrecorded.jobs, roundEvents))
 	for ; taken < len(c.undecided) && len(events) < roundEvents && bytes < roundBytes; taken++ {
@@ -54,6 +56,21 @@ func (c *Core) Decide(now domain.Time) []domain.Event {
 	}
 	c.undecided = slices.Delete(c.undecided, 0, taken)
 	return events
+}
+
+// sortUndecided puts the events of neighbouring messages together, which the log indexes as one. Sorting
+// more than a round takes would keep the newest waiting.
+func (c *Core) sortUndecided() {
+	if len(c.undecided) > roundEvents/2 || c.unrecorded.bytes >= roundBytes {
+		return
+	}
+	active := func(r *runner) domain.Number {
+		if m := r.group.Active(); m != nil {
+			return m.Number
+		}
+		return 0
+	}
+	slices.SortFunc(c.undecided, func(a, b *runner) int { return cmp.Compare(active(a), active(b)) })
 }
 
 // Committed says that the events of the last [Core.Decide] have been applied.
