@@ -53,7 +53,7 @@ type Message struct {
 	Counted bool `json:"counted,omitempty"`
 	Erased  bool `json:"erased,omitempty"`
 
-	dirty          bool
+	dirty, dormant bool
 	stored         storage
 	heapIndex      int32
 	group          *Group
@@ -61,7 +61,12 @@ type Message struct {
 }
 
 // Key names the group that the message belongs to.
-func (m *Message) Key() GroupKey { return m.group.Key }
+func (m *Message) Key() GroupKey {
+	if m.dormant {
+		return GroupKey{Flow: m.group.Key.Flow, Solo: m.Number}
+	}
+	return m.group.Key
+}
 
 // Since is when the message last entered the hub: its acceptance, or a retry from the inbox.
 func (m *Message) Since() Time { return max(m.AcceptedAt, m.RetriedAt) }

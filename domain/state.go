@@ -52,6 +52,8 @@ type State struct {
 	groups   map[GroupKey]*Group
 	messages shelves
 	changed  changeSet
+
+	dormitories map[string]*Group // by flow
 }
 
 // NewState returns the state before the first event.
@@ -62,19 +64,29 @@ func NewState() *State {
 		counts:   map[string]*Counts{},
 		groups:   map[GroupKey]*Group{},
 		messages: shelves{},
+
+		dormitories: map[string]*Group{},
 	}
 }
 
 // Message returns an unfinished message, or nil.
-func (s *State) Message(number Number) *Message { return s.messages.get(number) }
+func (s *State) Message(number Number) *Message { return s.wake(s.messages.get(number)) }
 
-// Messages yields every unfinished message, in no order.
+// Messages yields every unfinished message, in no order. Some may be [Message.Dormant].
 func (s *State) Messages() iter.Seq[*Message] { return s.messages.all }
 
 // Group returns a group if it is in memory, or nil.
-func (s *State) Group(key GroupKey) *Group { return s.groups[key] }
+func (s *State) Group(key GroupKey) *Group {
+	if key.Solo != 0 {
+		s.Message(key.Solo)
+	}
+	return s.groups[key]
+}
 
-// Groups yields every group in memory, in no order.
+// GroupOf returns the group of an unfinished message.
+func (s *State) GroupOf(m *Message) *Group { return s.wake(m).group }
+
+// Groups yields every group in memory, in no order. Dormant messages have none.
 func (s *State) Groups() iter.Seq[*Group] { return maps.Values(s.groups) }
 
 // Plan returns a version of a flow, or nil.
@@ -128,7 +140,7 @@ func (s *State) applyToMessage(e *Event) (*Group, error) {
 		counts.Duplicates++
 		return nil, nil
 	}
-	m := s.messages.get(e.Message)
+	m := s.Message(e.Message)
 	if m == nil {
 		var err error
 		if m, err = s.admit(e, counts); err != nil {

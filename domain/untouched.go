@@ -45,7 +45,9 @@ func (s *State) block(key BlockKey) Block {
 			continue
 		}
 		standing := Standing{Number: number, Turn: m.Turn, Place: m.Place, Counted: m.Counted, Active: m.Active}
-		if m.Progress != nil {
+		if m.dormant {
+			standing.Ready, standing.ReadyAt = Position(number), m.AcceptedAt
+		} else if m.Progress != nil {
 			standing.Ready, standing.ReadyAt = m.Progress.Try.Ready, m.Progress.Try.ReadyAt
 		}
 		block.Standings = append(block.Standings, standing)
@@ -60,10 +62,16 @@ func (r *Restorer) Untouched(accepted *Event, standing Standing) error {
 		return err
 	}
 	m.Turn, m.Place, m.Counted, m.Active = standing.Turn, standing.Place, standing.Counted, standing.Active
-	if standing.Ready != 0 {
-		m.progress().Try = Try{Ready: standing.Ready, ReadyAt: standing.ReadyAt}
+	try := Try{Ready: standing.Ready, ReadyAt: standing.ReadyAt}
+	if accepted.Group == "" && m.Active && try == m.firstTry() {
+		r.state.lodge(m, accepted.Flow)
+		r.state.messages.put(m)
+	} else {
+		if try.Ready != 0 {
+			m.progress().Try = try
+		}
+		r.Message(accepted.Flow, accepted.Group, m)
 	}
-	r.Message(accepted.Flow, accepted.Group, m)
 	m.stored = inBlock
 	return nil
 }

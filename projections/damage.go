@@ -38,7 +38,7 @@ func checkWhole(state *domain.State, counts map[string]domain.Counts) error {
 	}
 	unfinished := map[string]int64{}
 	for m := range state.Messages() {
-		if state.PlanOf(m) == nil || (m.Active && m.Progress == nil) || (m.State == domain.Failed && m.Entry() == nil) {
+		if state.PlanOf(m) == nil || (m.Active && m.Progress == nil && !m.Dormant()) || (m.State == domain.Failed && m.Entry() == nil) {
 			return fmt.Errorf("message %d is incomplete", m.Number)
 		}
 		unfinished[m.Key().Flow]++

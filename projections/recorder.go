@@ -61,6 +61,14 @@ func newRecorder(state *domain.State) *recorder {
 			r.waiting[s.backend] += s.pending
 		}
 	}
+	for m := range state.Messages() {
+		if !m.Dormant() {
+			continue
+		}
+		if first := &state.PlanOf(m).Steps[0]; first.Among == nil {
+			r.waiting[first.Backend]++
+		}
+	}
 	return r
 }
 
@@ -94,10 +102,14 @@ func (r *recorder) apply(e *domain.Event) (*domain.Group, error) {
 		}
 	}
 	key, m := domain.KeyOf(e), r.state.Message(e.Message)
-	was := r.look(r.state.Group(key))
-	var entry *domain.Entry
-	if m != nil {
-		entry = m.Entry()
+	var (
+		was   sight
+		entry *domain.Entry
+	)
+	if m == nil {
+		was = r.look(r.state.Group(key))
+	} else {
+		was, entry = r.look(r.state.GroupOf(m)), m.Entry()
 	}
 	g, err := r.state.Apply(e)
 	if err != nil {

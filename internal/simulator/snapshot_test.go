@@ -142,7 +142,7 @@ func (w *world) portrait(state *domain.State) []byte {
 		Groups   map[string]group
 	}{state.Control, map[string]domain.Counts{}, map[domain.Number]*domain.Message{}, map[string]group{}}
 	for m := range state.Messages() {
-		view.Messages[m.Number] = m
+		view.Messages[m.Number] = state.Message(m.Number)
 	}
 	for key := range w.witness.lines {
 		view.Counts[key.Flow] = state.Counts(key.Flow)

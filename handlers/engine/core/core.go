@@ -17,6 +17,9 @@ import (
 
 // Core is the part of the engine that a restart forgets and derives again.
 type Core struct {
+	// DozeBeyond is how many fresh messages of a flow may wait before the next go dormant, which a short wait would not repay.
+	DozeBeyond int
+
 	state      *domain.State
 	newBreaker func(backend string, failures int) domain.Breaker
 	workers    map[string]int // as configured, by pool
@@ -31,6 +34,8 @@ type Core struct {
 	pools   []*pool // by name, so that a run can be repeated
 	lanes   map[laneKey]*lane
 	flows   map[string]*allowance
+
+	reserves []*reserve
 
 	touched   []*runner // their next call must be looked at again
 	undecided []*runner // they may need a decision
@@ -72,7 +77,7 @@ type wantedStep struct {
 // New derives a core from a state, for the node of an epoch. It makes no call until it is configured.
 func New(state *domain.State, epoch domain.Epoch, newBreaker func(backend string, failures int) domain.Breaker) *Core {
 	c := &Core{
-		state: state, newBreaker: newBreaker, tenancy: tenancy{epoch: epoch},
+		DozeBeyond: 1024, state: state, newBreaker: newBreaker, tenancy: tenancy{epoch: epoch},
 		runners: map[domain.GroupKey]*runner{}, gates: map[string]*gate{},
 		lanes: map[laneKey]*lane{}, flows: map[string]*allowance{},
 	}
@@ -94,11 +99,11 @@ func (c *Core) Applied(e *domain.Event, g *domain.Group) {
 			c.readShards()
 		}
 	}
-	if !c.configured {
+	if g != nil && (!c.configured || !c.holds(g.Key)) {
+		c.overhear(e, g)
 		return
 	}
-	if g != nil && !c.holds(g.Key) {
-		c.overhear(e)
+	if !c.configured {
 		return
 	}
 	switch data := e.Data.(type) {
@@ -114,16 +119,22 @@ func (c *Core) Applied(e *domain.Event, g *domain.Group) {
 	case *domain.MessageAccepted, *domain.MessageRetried, *domain.StepResolved:
 		c.watchDeadline(c.state.Message(e.Message))
 	}
+	if _, arrives := e.Data.(*domain.MessageAccepted); arrives && g.Active() != nil && c.enlist(g.Active()) {
+		return
+	}
 	if g != nil {
 		c.touch(c.runner(g))
 	}
 }
 
-// overhear learns from another node's call that a backend works, which tells a bad message here from an outage.
-func (c *Core) overhear(e *domain.Event) {
-	if succeeded, ok := e.Data.(*domain.StepSucceeded); ok {
+// overhear takes an event of a group that this core does not run. From another
+// node's call it learns that a backend works, which tells a bad message here from an outage.
+func (c *Core) overhear(e *domain.Event, g *domain.Group) {
+	if succeeded, ok := e.Data.(*domain.StepSucceeded); ok && c.configured {
 		m := c.state.Message(e.Message)
 		c.gates[m.BackendOf(c.state.PlanOf(m), domain.Target{Index: succeeded.Index})].health.ServedElsewhere(succeeded.Started)
+	} else if g.Active() != nil && !c.InUse(g.Key) {
+		c.state.Doze(g.Active())
 	}
 }
 
@@ -132,6 +143,7 @@ func (c *Core) runner(g *domain.Group) *runner {
 	if r == nil {
 		r = new(runner)
 		c.runners[g.Key] = r
+		c.discharge(g.Key.Solo)
 	}
 	r.group = g // a group of one is made anew when its message is cancelled
 	return r
@@ -161,6 +173,9 @@ func (c *Core) watchDeadline(m *domain.Message) {
 // touchAll looks at every unfinished message again.
 func (c *Core) touchAll() {
 	c.deadlines = nil
+	for _, v := range c.reserves {
+		v.places, v.count = nil, 0
+	}
 	c.touchShards(func(shard int) bool { return c.held[shard] })
 }
 
@@ -175,7 +190,12 @@ func (c *Core) touchShards(chosen func(shard int) bool) {
 	slices.SortFunc(messages, func(a, b *domain.Message) int { return cmp.Compare(a.Number, b.Number) })
 	for _, m := range messages {
 		c.watchDeadline(m)
-		c.touch(c.runner(c.state.Group(m.Key())))
+		if !c.enlist(m) {
+			c.touch(c.runner(c.state.GroupOf(m)))
+		}
+	}
+	if len(messages) > 0 {
+		c.sortReserves()
 	}
 }
 
@@ -199,6 +219,7 @@ func (c *Core) Advance(now domain.Time) Next {
 		}
 		clear(c.touched)
 		c.touched = c.touched[:0]
+		c.callUp(now)
 		next.Jobs, next.WakeAt = c.dispatch(now)
 		next.WakeAt = domain.Sooner(next.WakeAt, domain.Sooner(c.timers.next(), c.deadlines.next()))
 	}
@@ -215,7 +236,7 @@ func (c *Core) fireTimers(now domain.Time) {
 	}
 	for _, number := range c.deadlines.due(now) {
 		if m := c.state.Message(number); m != nil && m.State == domain.Pending && c.holds(m.Key()) {
-			r := c.runner(c.state.Group(m.Key()))
+			r := c.runner(c.state.GroupOf(m))
 			r.expired = append(r.expired, number)
 			c.askDecision(r)
 		}

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"fmt"
 
 	"millrace/domain"
@@ -27,10 +28,10 @@ func (c *Core) WaitingFor(m *domain.Message, now domain.Time) domain.Waiting {
 		detail := fmt.Sprintf("backend %s is not in this node's configuration: give it the hub's newest, and reload it", absent)
 		return domain.Waiting{Reason: domain.WaitBackend, Detail: detail, Since: m.Progress.Try.ReadyAt}
 	}
-	if r == nil || r.lane == nil {
+	l, since := c.queueOf(m)
+	if l == nil {
 		return domain.Waiting{Reason: domain.WaitPool, Detail: "its next step is being recorded", Since: m.Progress.Try.ReadyAt}
 	}
-	l := r.lane
 	reason, detail := c.obstacle(l, now)
 	if detail == "" {
 		detail = fmt.Sprintf("step %s waits for a worker of pool %s, where %d of %d are busy", l.step, l.pool.name, l.pool.busy, l.pool.workers)
@@ -38,7 +39,18 @@ func (c *Core) WaitingFor(m *domain.Message, now domain.Time) domain.Waiting {
 			detail += " and the rest are kept for other backends"
 		}
 	}
-	return domain.Waiting{Reason: reason, Detail: detail, Since: r.queuedAt}
+	return domain.Waiting{Reason: reason, Detail: detail, Since: since}
+}
+
+// queueOf is the lane in which an active message waits, or nil, and since when.
+func (c *Core) queueOf(m *domain.Message) (*lane, domain.Time) {
+	if r := c.runners[m.Key()]; r != nil {
+		return r.lane, r.queuedAt
+	}
+	if v, place := c.placeOf(m.Number); v != nil {
+		return v.lane, cmp.Or(place.since, m.AcceptedAt)
+	}
+	return nil, 0
 }
 
 // obstacle says what holds a lane back. The detail is empty if it is only the want of a worker.

@@ -33,6 +33,7 @@ type seat struct {
 	queue          *queue
 	previous, next *runner
 	queuedAt       domain.Time
+	from           *reserve
 }
 
 type queue struct{ first, last *runner }
@@ -100,7 +101,9 @@ func (r *runner) leaveLane() {
 	} else {
 		r.next.previous = r.previous
 	}
-	r.lane.queued--
+	if r.lane.queued--; r.from != nil {
+		r.from.seated--
+	}
 	r.seat = seat{}
 }
 
@@ -129,7 +132,7 @@ func (l *lane) fillsUntil() domain.Time {
 func (r *runner) bringUp() {
 	seat := r.seat
 	r.leaveLane()
-	seat.previous, seat.next = nil, seat.queue.first
+	seat.previous, seat.next, seat.from = nil, seat.queue.first, nil
 	if r.seat = seat; seat.next == nil {
 		seat.queue.last = r
 	} else {

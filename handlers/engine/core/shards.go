@@ -84,6 +84,7 @@ func (c *Core) Limit(quota int) {
 			r.leaveLane()
 		}
 	}
+	c.thinReserves()
 	c.touchShards(func(shard int) bool { return was[shard] && !c.leaving[shard] && c.held[shard] })
 }
 
@@ -157,6 +158,7 @@ func (c *Core) dropUnheld() {
 			delete(c.runners, key)
 		}
 	}
+	c.thinReserves()
 }
 
 func (c *Core) waitingElsewhere(m *domain.Message) domain.Waiting {

@@ -43,7 +43,7 @@ func (c *Core) Pools(now domain.Time) []PoolStatistics {
 		for _, l := range p.lanes {
 			if c.state.Control.Flows[l.flow] != nil {
 				c.describe(stats.step(l), l, now)
-				stats.Queued += l.queued
+				stats.Queued += l.queued + c.reserved(l)
 			}
 		}
 		slices.SortFunc(stats.Steps, func(a, b *StepStatistics) int {
@@ -66,7 +66,7 @@ func (p *PoolStatistics) step(l *lane) *StepStatistics {
 }
 
 func (c *Core) describe(step *StepStatistics, l *lane, now domain.Time) {
-	step.Queued, step.Busy = step.Queued+l.queued, step.Busy+l.busy
+	step.Queued, step.Busy = step.Queued+l.queued+c.reserved(l), step.Busy+l.busy
 	step.Wait.include(&l.times.wait, now)
 	step.Work.include(&l.times.work, now)
 	if head := l.head(false); head != nil {
