@@ -57,7 +57,7 @@ var races = []race{
 }
 
 // lap is one entrant's figures in one round. Costs are for each message.
-type lap struct{ rate, p50, p99, hubMicros, postgresMicros, walBytes float64 }
+type lap struct{ rate, p50, p99, hubMicros, postgresMicros, loadMicros, walBytes float64 }
 
 func (e entrant) name() string { return strings.Fields(e.hub)[0] }
 
@@ -85,8 +85,9 @@ func (r race) run(l *lab) {
 			text = fmt.Sprintf("p50 %.2f p99 %.2f ms", of(func(laps []lap) float64 { return laps[i].p50 }), of(func(laps []lap) float64 { return laps[i].p99 }))
 			lead = of(func(laps []lap) float64 { return laps[i].p50 / laps[0].p50 })
 		}
-		what := fmt.Sprintf("%-10s %-9s %s  µs: hub %.0f pg %.0f  wal %.0f B", r.name, e.name(), text, of(func(laps []lap) float64 { return laps[i].hubMicros }),
-			of(func(laps []lap) float64 { return laps[i].postgresMicros }), of(func(laps []lap) float64 { return laps[i].walBytes }))
+		what := fmt.Sprintf("%-10s %-9s %s  µs: hub %.0f pg %.0f load %.0f  wal %.0f B", r.name, e.name(), text, of(func(laps []lap) float64 { return laps[i].hubMicros }),
+			of(func(laps []lap) float64 { return laps[i].postgresMicros }), of(func(laps []lap) float64 { return laps[i].loadMicros }),
+			of(func(laps []lap) float64 { return laps[i].walBytes }))
 		switch {
 		case e.lead > 0:
 			l.target(what, lead >= e.lead, fmt.Sprintf("%gx", e.lead), "lead %.2fx", lead)
@@ -141,6 +142,7 @@ func (r race) lap(l *lab, e entrant) (figures lap) {
 	after, count := h.usage(), float64(t.count)
 	figures.hubMicros = float64((after.hub - before.hub).Microseconds()) / count
 	figures.postgresMicros = float64((after.postgres - before.postgres).Microseconds()) / count
+	figures.loadMicros = float64((after.load - before.load).Microseconds()) / count
 	figures.walBytes = (after.wal - before.wal) / count
 	if r.pace > 0 {
 		latencies := make([]float64, t.count)

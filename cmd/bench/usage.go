@@ -13,11 +13,11 @@ const tick = 10 * time.Millisecond // USER_HZ on Linux
 
 // usage is a reading of cumulative CPU time and WAL bytes.
 type usage struct {
-	hub, postgres time.Duration
-	wal           float64
+	hub, postgres, load time.Duration
+	wal                 float64
 }
 
-// usage attributes the CPU time of processes to the hub, or to the postmaster and its children.
+// usage attributes the CPU time of processes to the hub, to the postmaster and its children, or to the senders and the sink.
 func (h *hub) usage() (u usage) {
 	u.wal = h.number("SELECT (pg_current_wal_insert_lsn() - '0/0')::float8")
 	postmaster, _, _ := strings.Cut(string(must(os.ReadFile(filepath.Join(h.data(), "postmaster.pid")))), "\n")
@@ -34,6 +34,8 @@ func (h *hub) usage() (u usage) {
 		switch pid, parent := filepath.Base(filepath.Dir(path)), fields[1]; {
 		case pid == strconv.Itoa(h.process.Process.Pid):
 			u.hub += cpu
+		case pid == strconv.Itoa(os.Getpid()):
+			u.load += cpu
 		case pid == postmaster || parent == postmaster:
 			u.postgres += cpu
 		}
