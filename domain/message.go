@@ -96,7 +96,7 @@ func (m *Message) Clone() *Message {
 	clone := *m
 	clone.previous, clone.next = nil, nil
 	if m.Progress != nil {
-		clone.Progress = m.Progress.clone()
+		clone.Progress = m.Progress.copyTo(new(Progress))
 	}
 	return &clone
 }

@@ -100,15 +100,17 @@ type Try struct {
 	Started  bool     `json:"started,omitempty"`
 }
 
-func (p *Progress) clone() *Progress {
-	clone := *p
-	clone.Steps = slices.Clone(p.Steps)
+// copyTo makes clone a copy that shares nothing which events change. It reuses the room that clone has for steps.
+func (p *Progress) copyTo(clone *Progress) *Progress {
+	steps := append(clone.Steps[:0], p.Steps...)
+	*clone = *p
+	clone.Steps = steps
 	for i, step := range clone.Steps {
 		if step.Split != nil {
 			clone.Steps[i].Split = &Split{step.Split.Parallel, slices.Clone(step.Split.Chunks)}
 		}
 	}
-	return &clone
+	return clone
 }
 
 // Step returns the state of the step at index, whether or not it has begun.

@@ -54,6 +54,7 @@ type State struct {
 	changed  changeSet
 
 	dormitories map[string]*Group // by flow
+	scratch     scratch
 }
 
 // NewState returns the state before the first event.

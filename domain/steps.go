@@ -19,6 +19,18 @@ func (s *State) draft(m *Message, now Time) *draft {
 	return d
 }
 
+// scratch is room for a copy of a message that nothing will point at afterwards.
+type scratch struct {
+	message  Message
+	progress Progress
+}
+
+func (s *scratch) copy(m *Message) *Message {
+	s.message = *m
+	s.message.Progress = m.Progress.copyTo(&s.progress)
+	return &s.message
+}
+
 func (d *draft) plan() *Plan { return d.state.PlanOf(d.message) }
 
 // emit returns the event, for the caller to fill in at once.
@@ -45,11 +57,10 @@ type Outcome struct {
 	Verdict Verdict
 }
 
-// DecideOutcomes records how calls of a group's active message ended and,
+// DecideOutcomes appends how calls of a group's active message ended and,
 // unless it is still calling with other chunks, what follows from that.
-func (s *State) DecideOutcomes(g *Group, outcomes []Outcome, calling bool, now Time) []Event {
-	d := s.draft(g.active, now)
-	d.events = make([]Event, 0, 2) // an outcome, and most often one consequence
+func (s *State) DecideOutcomes(events []Event, g *Group, outcomes []Outcome, calling bool, now Time) []Event {
+	d := draft{state: s, message: s.scratch.copy(g.active), now: now, events: events}
 	for _, outcome := range outcomes {
 		d.record(outcome.Call, outcome.Result, outcome.Verdict)
 	}

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"time"
 
 	"millrace/domain"
 )
@@ -20,6 +21,8 @@ const (
 	batchEvents = 500
 	batchBytes  = 8 << 20
 )
+
+const holdTime = 100 * time.Millisecond
 
 // Decider adds the engine's decisions to each append. They are asked for at
 // the last moment, when every earlier append has been applied.
@@ -42,7 +45,7 @@ type Decisions struct {
 // Appender is a node's group commit: whatever is waiting when one append ends
 // goes into the next. It has no timer, so an idle hub commits at once.
 type Appender struct {
-	log   *Log
+	log   channel
 	feed  *Feed
 	fence Fence
 	wake  chan struct{}
@@ -75,7 +78,7 @@ func tell(submissions []*submission, err error) {
 
 // Appender appends under a fence, and hands each committed page to feed.
 func (l *Log) Appender(feed *Feed, fence Fence) *Appender {
-	return &Appender{log: l, feed: feed, fence: fence, wake: make(chan struct{}, 1)}
+	return &Appender{log: channel{Log: l}, feed: feed, fence: fence, wake: make(chan struct{}, 1)}
 }
 
 // Submit commits events together and, on success, completes them in place:
@@ -115,6 +118,7 @@ func (a *Appender) Available() bool {
 // Run appends until ctx ends or this node may no longer write.
 func (a *Appender) Run(ctx context.Context, decider Decider) error {
 	defer a.refuse(ErrUnavailable)
+	defer a.log.release()
 	for ctx.Err() == nil {
 		known, decisions := a.feed.Seen(), decider.Decide()
 		var submissions []*submission
@@ -122,10 +126,7 @@ func (a *Appender) Run(ctx context.Context, decider Decider) error {
 			submissions = a.take(decisions.Config)
 		}
 		if len(decisions.Events) == 0 && len(submissions) == 0 {
-			select {
-			case <-a.wake:
-			case <-ctx.Done():
-			}
+			a.rest(ctx)
 			continue
 		}
 		switch err := a.commit(ctx, known, decisions, submissions); {
@@ -139,6 +140,19 @@ func (a *Appender) Run(ctx context.Context, decider Decider) error {
 		}
 	}
 	return ctx.Err()
+}
+
+// rest waits to be woken. Before long it hands back its connection, since the pool checks one that has been idle.
+func (a *Appender) rest(ctx context.Context) {
+	for pause := time.After(holdTime); ; a.log.release() {
+		select {
+		case <-pause:
+		case <-a.wake:
+			return
+		case <-ctx.Done():
+			return
+		}
+	}
 }
 
 func (a *Appender) take(config domain.Position) []*submission {

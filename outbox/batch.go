@@ -8,11 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgxpool"
 
 	"millrace/domain"
 )
@@ -125,39 +122,12 @@ func (b *batch) arguments(c *columns) ([][]byte, error) {
 		big.AppendUint16(nil, uint16(heaviest)), c.quiet.encoded(), big.AppendUint16(nil, domain.EventVersion),
 		c.types.encoded(), c.messages.encoded(), c.flows.encoded(), c.groups.encoded(), c.ids.encoded(), c.actors.encoded(),
 		c.datas.encoded(), c.runs.encoded(), c.places.encoded(), c.keys.encoded(), c.digests.encoded(), c.freed.encoded(),
-		c.bodies.encoded(), // last, or pgx would copy it again as its buffer grows
+		c.bodies.encoded(),
 	}, nil
 }
 
-const appendSQL = `CALL millrace.append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)`
-
-// call runs millrace.append on arguments that are in the binary wire format already.
-func (l *Log) call(ctx context.Context, arguments [][]byte) (first domain.Position, at time.Time, altered bool, err error) {
-	err = l.pool.AcquireFunc(ctx, func(pooled *pgxpool.Conn) error {
-		conn := pooled.Conn()
-		result := execAppend(ctx, conn, arguments)
-		if result.Err != nil {
-			return result.Err
-		}
-		return pgx.ScanRow(conn.TypeMap(), result.FieldDescriptions, result.Rows[0], &first, &at, &altered)
-	})
-	return first, at, altered, err
-}
-
-func execAppend(ctx context.Context, conn *pgx.Conn, arguments [][]byte) *pgconn.Result {
-	allBinary := []int16{pgx.BinaryFormatCode}
-	if behindPooler(conn) {
-		return conn.PgConn().ExecParams(ctx, appendSQL, arguments, nil, allBinary, allBinary).Read()
-	}
-	statement, err := conn.Prepare(ctx, appendSQL, appendSQL)
-	if err != nil {
-		return &pgconn.Result{Err: err}
-	}
-	return conn.PgConn().ExecPrepared(ctx, statement.Name, arguments, allBinary, allBinary).Read()
-}
-
 // send appends the batch and completes its events with what the log made of them.
-func (l *Log) send(ctx context.Context, b *batch) error {
+func (c *channel) send(ctx context.Context, b *batch) error {
 	columns := spareColumns.Get().(*columns)
 	shown := false
 	defer func() {
@@ -169,7 +139,7 @@ func (l *Log) send(ctx context.Context, b *batch) error {
 	if err != nil {
 		return err
 	}
-	first, at, altered, err := l.call(ctx, arguments)
+	first, at, altered, err := c.call(ctx, arguments)
 	switch sqlState(err) {
 	case "MR001":
 		return ErrDeposed
@@ -178,14 +148,14 @@ func (l *Log) send(ctx context.Context, b *batch) error {
 	case "MR003":
 		return ErrStale
 	case readOnlyServer:
-		l.pool.Reset()
+		c.pool.Reset()
 	}
 	if err != nil {
 		return err
 	}
 	var verdicts []Row
 	if altered {
-		if verdicts, err = l.verdicts(ctx, first, len(b.events)); err != nil {
+		if verdicts, err = c.verdicts(ctx, first, len(b.events)); err != nil {
 			return committedError{err}
 		}
 	}
@@ -209,7 +179,7 @@ func (l *Log) send(ctx context.Context, b *batch) error {
 			e.Body = nil
 		}
 	}
-	shown = l.show(Commit{first, domain.At(at), columns, verdicts})
+	shown = c.show(Commit{first, domain.At(at), columns, verdicts})
 	return nil
 }
 
@@ -229,6 +199,13 @@ func (l *Log) verdicts(ctx context.Context, first domain.Position, count int) ([
 		}
 		return RowOf(values), nil
 	})
+}
+
+// send is [channel.send] for a batch on its own.
+func (l *Log) send(ctx context.Context, b *batch) error {
+	c := channel{Log: l}
+	defer c.release()
+	return c.send(ctx, b)
 }
 
 // Append commits events at once, outside any group commit, and completes them.

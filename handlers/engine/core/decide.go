@@ -15,20 +15,22 @@ const (
 
 // round is the decisions that are on their way to the log.
 type round struct {
+	events  []domain.Event
 	runners []*runner // those with an event in it
 	follow  []func()  // once it is committed
 	undo    []func()  // last first, if it is refused
 }
 
 func (r *round) end() {
+	clear(r.events)
 	clear(r.runners)
 	clear(r.follow)
 	clear(r.undo)
-	r.runners, r.follow, r.undo = r.runners[:0], r.follow[:0], r.undo[:0]
+	r.events, r.runners, r.follow, r.undo = r.events[:0], r.runners[:0], r.follow[:0], r.undo[:0]
 }
 
 // Decide returns the events that the committed state calls for. Everything
-// that it returned before must have been applied, and [Core.Committed] called.
+// that it returned before must have been applied, and [Core.Committed] called, which takes the slice back.
 func (c *Core) Decide(now domain.Time) []domain.Event {
 	events, alone := c.decideControl(now)
 	if alone || !c.configured {
@@ -36,7 +38,7 @@ func (c *Core) Decide(now domain.Time) []domain.Event {
 	}
 	c.sortUndecided()
 	taken, bytes := 0, 0
-	events = slices.Grow(events, min(2*c.unrecorded.jobs, roundEvents))
+	events = append(c.round.events, events...)
 	for ; taken < len(c.undecided) && len(events) < roundEvents && bytes < roundBytes; taken++ {
 		r := c.undecided[taken]
 		if r.isUndecided = false; r.gone {
@@ -54,7 +56,7 @@ func (c *Core) Decide(now domain.Time) []domain.Event {
 			c.round.runners = append(c.round.runners, r)
 		}
 	}
-	c.undecided = slices.Delete(c.undecided, 0, taken)
+	c.undecided, c.round.events = slices.Delete(c.undecided, 0, taken), events
 	return events
 }
 
@@ -133,26 +135,26 @@ func (c *Core) decideControl(now domain.Time) (events []domain.Event, alone bool
 // different messages, so they can share it; an action or a deadline may touch
 // any, and goes alone.
 func (c *Core) decideGroup(events []domain.Event, r *runner, now domain.Time) []domain.Event {
-	decided := c.decideCalls(r, now)
-	alone := len(decided) == 0
+	before := len(events)
+	events = c.decideCalls(events, r, now)
+	alone := len(events) == before
 	if alone {
-		decided = c.decideRequests(r, now)
+		events = append(events, c.decideRequests(r, now)...)
 	}
-	if len(decided) == 0 {
-		decided = c.decideProgress(r, now)
+	if len(events) == before {
+		events = append(events, c.decideProgress(r, now)...)
 	}
-	if len(decided) > 0 {
+	if len(events) > before {
 		r.deciding = true
-		r.leaveLane()
-	}
-	if events = append(events, decided...); alone && len(decided) > 0 {
-		return events
+		if r.leaveLane(); alone {
+			return events
+		}
 	}
 	return append(events, c.state.DecideOrder(r.group, now)...)
 }
 
 // decideCalls records the calls that are about to be made, and those that have come back.
-func (c *Core) decideCalls(r *runner, now domain.Time) (events []domain.Event) {
+func (c *Core) decideCalls(events []domain.Event, r *runner, now domain.Time) []domain.Event {
 	var back [1]domain.Outcome
 	outcomes := back[:0]
 	for _, item := range r.items {
@@ -170,11 +172,7 @@ func (c *Core) decideCalls(r *runner, now domain.Time) (events []domain.Event) {
 	if len(outcomes) == 0 {
 		return events
 	}
-	decided := c.state.DecideOutcomes(r.group, outcomes, len(outcomes) < len(r.items), now)
-	if events == nil {
-		return decided
-	}
-	return append(events, decided...)
+	return c.state.DecideOutcomes(events, r.group, outcomes, len(outcomes) < len(r.items), now)
 }
 
 // decideProgress moves on the messages that need no call: those past their deadline, and a stalled active one.

@@ -15,7 +15,7 @@ func TestANodeGivenUpForDeadDecidesNothingAboutWhatItsHeirHasFinished(t *testing
 	taken := &domain.ShardsTaken{Epoch: 2, Shards: r.state.Control.Holders[1].Shards, Crashed: true}
 	r.commit(domain.Event{Data: taken})
 	succeeded := domain.Outcome{Call: &call, Result: &domain.Result{Class: domain.ClassOK, Sent: true}, Verdict: domain.Verdict{Class: domain.ClassOK}}
-	r.commit(r.state.DecideOutcomes(r.state.Group(call.Message.Key()), []domain.Outcome{succeeded}, false, r.now)...)
+	r.commit(r.state.DecideOutcomes(nil, r.state.Group(call.Message.Key()), []domain.Outcome{succeeded}, false, r.now)...)
 
 	before := r.state.Position
 	r.answer(http.StatusOK)
