@@ -37,6 +37,7 @@ func history(l *lab) {
 			"/v1/messages", "/v1/messages?flow=rare", "/v1/messages?group=g-7", "/v1/messages?flow=rare&group=g-7", "/v1/messages?flow=bench&group=none",
 			fmt.Sprintf("/v1/messages?id=m-%d", size/2), fmt.Sprintf("/v1/messages?cursor=%d", size), "/v1/messages?state=completed",
 			"/v1/messages?state=pending", "/v1/messages?state=failed", "/v1/messages?group=g-7&state=pending", "/v1/messages/3",
+			"/v1/messages?flow=fill", fmt.Sprintf("/v1/messages?flow=bench&cursor=%d", size), "/v1/messages?flow=bench&state=completed", "/v1/events?message=3",
 			fmt.Sprintf("/v1/events?after=%d", size), "/v1/events?type=backend.halted")
 		past := fmt.Sprintf("?as_of=%d", 2*size)
 		h.slowest(name+"slowest as_of", 2*time.Second, "/v1/inbox"+past, "/v1/groups"+past, "/v1/backends"+past)

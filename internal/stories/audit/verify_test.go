@@ -46,6 +46,7 @@ func TestVerifyNamesWhatWasTamperedWith(t *testing.T) {
 		{set(`data = replace(data::text, 'Lucia', 'Lucio')::json`), changed},
 		{set(`body = body || ' '::bytea`), changed},
 		{set(`body = NULL`), changed},
+		{set(`run = NULL`), "position 3 is hidden from searches"},
 		{`INSERT INTO millrace.erased SELECT 3, 9, sha256(body) FROM millrace.events WHERE position = 3;` + set(`body = NULL`), "position 3 has lost its content"},
 		{`INSERT INTO millrace.erased SELECT 3, 9, sha256(body) FROM millrace.events WHERE position = 3;` + set(`body = 'forged'`), changed},
 		{`DELETE FROM millrace.events WHERE position = 7`, "the event at position 7 was removed"},
