@@ -55,28 +55,32 @@ func (s *Seed) UnmarshalText(text []byte) error {
 // Identity stands for a message's flow, group and id in the table that finds duplicates.
 type Identity [16]byte
 
-// IdentityOf hashes the three parts, each after its length so that none can run into the next.
-// It begins with four bytes of the id alone, so that the same index finds messages by their id.
+// IdentityOf hashes the three parts, each after its length so that none can run into the next. It begins
+// with four bytes of the id alone and four of the group, so that the same index finds messages by their id.
 func IdentityOf(flow, group, id string) Identity {
 	var buffer [128]byte
 	input := buffer[:0]
 	for _, part := range [...]string{flow, group, id} {
 		input = append(binary.BigEndian.AppendUint32(input, uint32(len(part))), part...)
 	}
-	identity, _ := IdentitiesOf(id)
+	identity, _ := IdentitiesOf(id, group)
 	sum := sha256.Sum256(input)
-	copy(identity[idBytes:], sum[:])
+	copy(identity[2*nameBytes:], sum[:])
 	return identity
 }
 
-const idBytes = 4
+const nameBytes = 4
 
-// IdentitiesOf bounds the identities of the messages with an id. A few others may lie in between.
-func IdentitiesOf(id string) (first, last Identity) {
-	sum := sha256.Sum256([]byte(id))
-	copy(first[:idBytes], sum[:])
+// IdentitiesOf bounds the identities of the messages with an id, in one group or, without one, in any. A few others may lie in between.
+func IdentitiesOf(id, group string) (first, last Identity) {
+	ofID, fixed := sha256.Sum256([]byte(id)), nameBytes
+	copy(first[:nameBytes], ofID[:])
+	if group != "" {
+		ofGroup := sha256.Sum256([]byte(group))
+		fixed += copy(first[nameBytes:2*nameBytes], ofGroup[:])
+	}
 	last = first
-	for i := idBytes; i < len(last); i++ {
+	for i := fixed; i < len(last); i++ {
 		last[i] = 0xff
 	}
 	return first, last

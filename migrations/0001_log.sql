@@ -66,7 +66,7 @@ CREATE TABLE millrace.heads (
     weight smallint NOT NULL DEFAULT 0 -- 1 if it holds an action or concerns the whole hub, 2 if a configuration
 );
 
--- Each key is 4 bytes that stand for a message's id, by which it can be found, and 12 of SHA-256 over its
+-- Each key is 8 bytes that stand for a message's id and group, by which it can be found, and 8 of SHA-256 over its
 -- flow, group and id. Every message with an id has a row, under a key from millrace.key_beside if not its own.
 CREATE TABLE millrace.identities (
     key    uuid PRIMARY KEY,
@@ -76,7 +76,7 @@ CREATE TABLE millrace.identities (
 
 -- +goose StatementBegin
 CREATE FUNCTION millrace.key_beside(key uuid, difference bytea) RETURNS uuid LANGUAGE sql IMMUTABLE AS
-$$ SELECT encode(substr(uuid_send(key), 1, 4) || substr(sha256(uuid_send(key) || difference), 1, 12), 'hex')::uuid $$;
+$$ SELECT encode(substr(uuid_send(key), 1, 8) || substr(sha256(uuid_send(key) || difference), 1, 8), 'hex')::uuid $$;
 -- +goose StatementEnd
 
 -- How far each named follower of the log has got.

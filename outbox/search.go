@@ -79,7 +79,11 @@ func (l *Log) lastBefore(ctx context.Context, s Span, t time.Time) (position dom
 func (l *Log) Search(ctx context.Context, s Span, filter domain.EventFilter, limit int) ([]domain.Record, Span, error) {
 	source, upTo := `millrace.events`, min(s.UpTo, s.After+searchWindow)
 	if filter.Message != 0 {
-		source, upTo = `millrace.history($7::bigint)`, s.UpTo
+		// The run of the earliest events may begin in an archive.
+		earliest := fmt.Sprintf(`(SELECT millrace.archived() + %d)`, MaxRun)
+		source, upTo = `(
+			SELECT * FROM millrace.history($7::bigint) WHERE position > `+earliest+` UNION ALL
+			(SELECT * FROM millrace.events WHERE position BETWEEN 1 AND `+earliest+` OFFSET 0)) history`, s.UpTo
 	} else if onlyUnusual(filter) {
 		source, upTo = `(SELECT DISTINCT unnest($4::text[]) AS wanted) types, LATERAL (
 			SELECT * FROM millrace.events WHERE type = wanted AND type NOT IN ('`+strings.Join(routineTypes, "', '")+`')

@@ -10,8 +10,8 @@ import (
 // Each function here names rows e of the log, among which are the wanted arrivals between two positions.
 
 // arrivalsWithID goes by the table of identities, and gives each row's position as number too.
-func arrivalsWithID(c *conditions, id, after, upTo, way string) string {
-	first, last := domain.IdentitiesOf(id)
+func arrivalsWithID(c *conditions, id, group, after, upTo, way string) string {
+	first, last := domain.IdentitiesOf(id, group)
 	return fmt.Sprintf(`(
 		SELECT number FROM millrace.identities WHERE key BETWEEN %s AND %s AND number > %s AND number <= %s ORDER BY number%s) found
 		CROSS JOIN LATERAL (SELECT * FROM millrace.events WHERE position = number LIMIT 1) e`,

@@ -3,7 +3,9 @@ package projections
 import (
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -77,6 +79,7 @@ func TestSearchesThroughRunsAndIdentitiesFindWhatAScanDoes(t *testing.T) {
 	for i := range 3 {
 		expectList(MessageFilter{Flow: fmt.Sprint("flow-", i)}, fmt.Sprintf(`flow = 'flow-%d'`, i), 37)
 		expectList(MessageFilter{ID: fmt.Sprint(i)}, fmt.Sprintf(`id = '%d'`, i), 4)
+		expectList(MessageFilter{ID: fmt.Sprint(i), Group: "1"}, fmt.Sprintf(`id = '%d' AND "group" = '1'`, i), 4)
 	}
 
 	numbers := s.positions(`message = position AND position % 7 = 0`)
@@ -99,5 +102,34 @@ func TestSearchesThroughRunsAndIdentitiesFindWhatAScanDoes(t *testing.T) {
 	s.execute(fmt.Sprintf(`INSERT INTO millrace.archives VALUES (1, %[1]d, '', ''); DELETE FROM millrace.events WHERE position <= %[1]d`, end))
 	for i := range 3 {
 		expectList(MessageFilter{Flow: fmt.Sprint("flow-", i)}, fmt.Sprintf(`flow = 'flow-%d'`, i), 37)
+	}
+}
+
+func TestAnIDThatEveryGroupUsesIsFoundInOneGroupWithoutReadingTheOthers(t *testing.T) {
+	s := newScript(t)
+	var events []domain.Event
+	for i := range 5000 {
+		events = append(events, domain.Event{Flow: "orders", Group: fmt.Sprint("g", i), ID: "1", Data: &domain.MessageAccepted{}})
+	}
+	must(s.log.Append(t.Context(), outbox.Fence{}, events...))(t)
+	s.execute(`ANALYZE`)
+	var c conditions
+	statement := MessageFilter{Flow: "orders", Group: "g4999", ID: "1"}.statement(&c, 0, 1<<40, 50)
+	rows, _ := s.pool.Query(t.Context(), `EXPLAIN (ANALYZE, TIMING OFF, SUMMARY OFF, COSTS OFF) `+statement, c.values...)
+	plan := strings.Join(must(pgx.CollectRows(rows, pgx.RowTo[string]))(t), "\n")
+	if many := regexp.MustCompile(`.*loops=\d{4,}.*`).FindAllString(plan, -1); many != nil {
+		t.Errorf("it reads the other groups' messages:\n%s", strings.Join(many, "\n"))
+	}
+}
+
+func TestTheLaterEventsOfAnArchivedMessageAreFoundWhenTheArchiveEndsInTheirRun(t *testing.T) {
+	s := newScript(t)
+	arrival := must(s.log.Append(t.Context(), outbox.Fence{}, domain.Event{Flow: "orders", Data: &domain.MessageAccepted{}}))(t)[0]
+	later := domain.Event{Flow: "orders", Message: arrival.Message, Data: &domain.StepSkipped{}}
+	end := must(s.log.Append(t.Context(), outbox.Fence{}, later, later, later))(t)[0].Position
+	s.execute(fmt.Sprintf(`INSERT INTO millrace.archives VALUES (1, %[1]d, '', ''); DELETE FROM millrace.events WHERE position <= %[1]d`, end))
+	found, _, err := s.log.Search(t.Context(), outbox.Span{After: end, UpTo: end + 2}, domain.EventFilter{Message: arrival.Message}, 10)
+	if err != nil || len(found) != 2 {
+		t.Errorf("it finds %d of the 2 events in the database: %v", len(found), err)
 	}
 }

@@ -143,7 +143,7 @@ func (f MessageFilter) statement(c *conditions, after int64, upTo domain.Positio
 		case f.TraceID != "":
 			return f.inTrace(c, selected+`millrace.events e`+c.where(), page)
 		case f.ID != "":
-			return selected + arrivalsWithID(c, f.ID, first, last, way) + c.where() + ` ORDER BY number` + page
+			return selected + arrivalsWithID(c, f.ID, f.Group, first, last, way) + c.where() + ` ORDER BY number` + page
 		case f.Flow != "" && f.Group == "":
 			c.indexOrdered = true
 			return selected + arrivalsInFlow(c, f.Flow, first, last, way) + c.where() + ` ORDER BY leader` + way + `, position` + page

@@ -101,6 +101,9 @@ func (r *recorder) apply(e *domain.Event) (*domain.Group, error) {
 			r.page(e.Position).addWaiting(e.Position, backend, r.waiting[backend])
 		}
 	}
+	if _, duplicate := e.Data.(*domain.MessageDuplicate); duplicate { // it changes no list, and must wake no message
+		return r.state.Apply(e)
+	}
 	key, m := domain.KeyOf(e), r.state.Message(e.Message)
 	var (
 		was   sight

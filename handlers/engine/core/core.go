@@ -173,9 +173,6 @@ func (c *Core) watchDeadline(m *domain.Message) {
 // touchAll looks at every unfinished message again.
 func (c *Core) touchAll() {
 	c.deadlines = nil
-	for _, v := range c.reserves {
-		v.places, v.count = nil, 0
-	}
 	c.touchShards(func(shard int) bool { return c.held[shard] })
 }
 
@@ -188,8 +185,12 @@ func (c *Core) touchShards(chosen func(shard int) bool) {
 		}
 	}
 	slices.SortFunc(messages, func(a, b *domain.Message) int { return cmp.Compare(a.Number, b.Number) })
-	for _, m := range messages {
+	messages = slices.DeleteFunc(messages, func(m *domain.Message) bool {
 		c.watchDeadline(m)
+		v, _ := c.placeOf(m.Number)
+		return v != nil
+	})
+	for _, m := range messages {
 		if !c.enlist(m) {
 			c.touch(c.runner(c.state.GroupOf(m)))
 		}

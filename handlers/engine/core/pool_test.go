@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"millrace/domain"
 	"millrace/handlers/engine/core"
 )
 
@@ -69,5 +70,19 @@ func TestProbesRotateAcrossPoolsUntriedFirst(t *testing.T) {
 		r.pass(time.Second)
 		r.expectCalls(flow, 1)
 		r.answer(503)
+	}
+}
+
+func TestABusyGroupTakesTurnsWithTheOthers(t *testing.T) {
+	r := newRig(t, workers(1), core.BackendSettings{}, orders)
+	for _, group := range "aaaabbc" {
+		r.commit(domain.Event{Message: domain.Number(r.state.Position + 1), Flow: "orders", Group: string(group), Data: &domain.MessageAccepted{Arrival: domain.Arrival{Version: 1}}})
+	}
+	served := ""
+	for r.settle(); len(r.out) > 0; r.answer(200) {
+		served += r.out[0].Lead().Message.Key().Name
+	}
+	if served != "abcabaa" {
+		t.Errorf("the groups are served as %s", served)
 	}
 }

@@ -105,9 +105,10 @@ func (c *Core) reserved(l *lane) (count int) {
 // sortReserves must follow enlisting messages that have not just arrived.
 func (c *Core) sortReserves() {
 	for _, v := range c.reserves {
-		slices.SortStableFunc(v.places, func(a, b reserved) int { return cmp.Compare(a.number, b.number) })
-		for i := range v.places {
-			v.places[i].since = 0
+		v.places = slices.DeleteFunc(v.places, func(p reserved) bool { return p.left })
+		slices.SortFunc(v.places, func(a, b reserved) int { return cmp.Compare(a.number, b.number) })
+		for i := range v.places { // the next advance would see only those at the end
+			v.places[i].since = cmp.Or(v.places[i].since, c.clock)
 		}
 	}
 }

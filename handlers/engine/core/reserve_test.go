@@ -59,3 +59,21 @@ func TestABacklogWithoutGroupsLiesDormantAndStillGoesInTurn(t *testing.T) {
 		t.Errorf("the flow ends with %+v", counts)
 	}
 }
+
+func TestAReloadKeepsHowLongABacklogHasWaited(t *testing.T) {
+	r := newRig(t, workers(1), core.BackendSettings{}, orders)
+	first, arrived := domain.Number(r.state.Position+1), r.now
+	r.send("orders", 20)
+	r.pass(time.Hour)
+	r.Configure(core.Settings{Workers: workers(1), Backends: map[string]core.BackendSettings{orders.backend: {}}})
+	r.settle()
+	if since := r.WaitingFor(r.state.Message(first+19), r.now).Since; since != arrived {
+		t.Errorf("the last one has waited %s, want an hour", r.now.Sub(since))
+	}
+	for range 5 {
+		r.answer(200)
+	}
+	if oldest := r.Pools(r.now)[0].Steps[0].Oldest; oldest != time.Hour {
+		t.Errorf("the oldest has waited %s, want an hour", oldest)
+	}
+}
