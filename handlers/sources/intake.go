@@ -19,6 +19,9 @@ const (
 	batchBytes  = 4 << 20
 )
 
+// commitEvents is how much of a batch is committed at once, since every group waits for an append to end.
+const commitEvents = 1024
+
 // Intake takes one source's records into its flow. It waits while the flow is full or the hub's database
 // is away, so its errors only mean that the poll must end: return them. It is not for concurrent use.
 type Intake struct {
@@ -96,12 +99,13 @@ func (in *Intake) commit(ctx context.Context, events []domain.Event) error {
 		if r.stopped() {
 			return errStopped
 		}
-		taken, err := intake.AcceptPrepared(r.engine, in.converter.flow, events)
+		offered := min(len(events), commitEvents)
+		taken, err := intake.AcceptPrepared(r.engine, in.converter.flow, events[:offered])
 		if err != nil && !errors.Is(err, outbox.ErrUnavailable) {
 			return HubError{err}
 		}
 		in.noteProgress(ctx)
-		if events = events[taken:]; len(events) > 0 {
+		if events = events[taken:]; taken < offered {
 			sleep(ctx, roomInterval)
 		}
 	}
