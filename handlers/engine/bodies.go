@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -17,9 +18,8 @@ const (
 	// generationBytes is half the cache's budget.
 	generationBytes = 16 << 20
 	bodyOverhead    = 64
-	// A document is fetched ahead only if it is small, and few loads wait.
-	largestAhead, loadsAhead = 64 << 10, 8
-	loadRetryPause           = 200 * time.Millisecond
+	loadsAhead      = 8 // no document is fetched ahead while so many loads wait
+	loadRetryPause  = 200 * time.Millisecond
 )
 
 // bodyStore gives workers the documents and replies of unfinished messages:
@@ -81,6 +81,9 @@ func (s *bodyStore) forget(events []domain.Event) {
 }
 
 func (s *bodyStore) keep(number domain.Number, position domain.Position, body []byte) {
+	if slices.ContainsFunc(s.young.byMessage[number], func(stored storedBody) bool { return stored.position == position }) {
+		return
+	}
 	if s.young.bytes >= generationBytes {
 		s.old, s.young = s.young, generation{byMessage: map[domain.Number][]storedBody{}}
 	}
@@ -112,29 +115,22 @@ func (s *bodyStore) cached(number domain.Number) steps.Bodies {
 	return bodies
 }
 
-// arrival is a message whose document is only in the log.
-type arrival struct {
-	number domain.Number
-	bytes  int
-}
-
-// fetchAhead brings documents into the cache while it has room, so that no worker stands idle while one is read.
-func (s *bodyStore) fetchAhead(arrivals []arrival) {
-	if len(arrivals) == 0 {
+// fetchAhead brings documents into the cache, so that no worker stands idle while one is read.
+func (s *bodyStore) fetchAhead(numbers []domain.Number) {
+	if len(numbers) == 0 || len(s.loads) >= loadsAhead {
 		return
 	}
+	var missing []domain.Position
 	s.mu.Lock()
-	room := generationBytes - s.young.bytes - s.old.bytes
-	s.mu.Unlock()
-	load := &bodyLoad{}
-	for _, a := range arrivals {
-		if room -= a.bytes + bodyOverhead; room > 0 && a.bytes <= largestAhead {
-			load.positions = append(load.positions, domain.Position(a.number))
+	for _, number := range numbers {
+		if s.young.byMessage[number] == nil && s.old.byMessage[number] == nil {
+			missing = append(missing, domain.Position(number))
 		}
 	}
-	if len(load.positions) > 0 && len(s.loads) < loadsAhead {
+	s.mu.Unlock()
+	if len(missing) > 0 {
 		select {
-		case s.loads <- load:
+		case s.loads <- &bodyLoad{positions: missing}:
 		default:
 		}
 	}
@@ -170,6 +166,13 @@ func (s *bodyStore) get(ctx context.Context, items []*core.Item) (steps.Bodies, 
 	loaded, err := s.load(ctx, missing)
 	for _, position := range missing {
 		bodies[position] = loaded[position]
+	}
+	if err == nil && len(items) == 1 { // its next chunk or step needs the same
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		for _, position := range missing {
+			s.keep(items[0].Message.Number, position, loaded[position])
+		}
 	}
 	return bodies, err
 }

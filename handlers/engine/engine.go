@@ -151,6 +151,7 @@ func (e *Engine) advance(change func()) []*core.Job {
 	if next.Decide {
 		e.appender.Wake()
 	}
+	e.bodies.fetchAhead(next.Upcoming)
 	return next.Jobs
 }
 
@@ -160,14 +161,9 @@ func (e *Engine) apply(ctx context.Context, events []domain.Event) error {
 	defer e.bodies.forget(events)
 	e.followResumptions(events)
 	verbose := slog.Default().Enabled(ctx, slog.LevelDebug)
-	var unseen []arrival // documents that another node took, for this one's groups
-	defer func() { e.bodies.fetchAhead(unseen) }()
 	return e.fold.Apply(ctx, events, func(event *domain.Event, g *domain.Group) {
 		e.core.Applied(event, g)
 		e.tellWatchers(event)
-		if accepted, ok := event.Data.(*domain.MessageAccepted); ok && event.Body == nil && e.core.Runs(g.Key) {
-			unseen = append(unseen, arrival{event.Message, int(accepted.Bytes)})
-		}
 		if event.Message == 0 {
 			e.noteControl(event)
 		} else if verbose {

@@ -57,7 +57,7 @@ func (w *world) boot(s *setup, crashed bool, previous *domain.State) {
 	}
 	w.hub = &hub{world: w, state: state, epoch: taken.Epoch}
 	w.hub.core = core.New(state, taken.Epoch, func(_ string, failures int) domain.Breaker { return &breaker{limit: failures} })
-	w.hub.core.DozeBeyond = 0
+	w.hub.core.Lookahead = 1
 	w.hub.reload(s)
 	w.hub.later(w.upTo(10*time.Second), w.hub.rebalance)
 }

@@ -121,7 +121,7 @@ func (h *hub) admit(d *document) {
 		h.unsent-- // intake refuses it
 		return
 	}
-	accepted := &domain.MessageAccepted{Arrival: domain.Arrival{Version: h.state.Control.Flows[d.flow].Version, Bytes: int32(len(d.body))}}
+	accepted := &domain.MessageAccepted{Arrival: domain.Arrival{Version: h.state.Control.Flows[d.flow].Version, Bytes: pick(h.world, int32(len(d.body)), 9<<20)}}
 	binary.BigEndian.PutUint64(accepted.Seed[:], h.Uint64())
 	copy(accepted.Digest[:], d.body)
 	if plan.Order.Mode != domain.OrderArrival {

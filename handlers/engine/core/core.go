@@ -17,8 +17,8 @@ import (
 
 // Core is the part of the engine that a restart forgets and derives again.
 type Core struct {
-	// DozeBeyond is how many fresh messages of a flow may wait before the next go dormant, which a short wait would not repay.
-	DozeBeyond int
+	// Lookahead is how near the head of its queue a message must be for its turn to be prepared. Further back it may lie dormant.
+	Lookahead int
 
 	state      *domain.State
 	newBreaker func(backend string, failures int) domain.Breaker
@@ -57,6 +57,7 @@ type runner struct {
 	requests []*groupRequest
 	expired  []domain.Number
 	wanted   wantedStep
+	chunking *chunking
 	timerAt  domain.Time
 
 	seat
@@ -77,7 +78,7 @@ type wantedStep struct {
 // New derives a core from a state, for the node of an epoch. It makes no call until it is configured.
 func New(state *domain.State, epoch domain.Epoch, newBreaker func(backend string, failures int) domain.Breaker) *Core {
 	c := &Core{
-		DozeBeyond: 1024, state: state, newBreaker: newBreaker, tenancy: tenancy{epoch: epoch},
+		Lookahead: 512, state: state, newBreaker: newBreaker, tenancy: tenancy{epoch: epoch},
 		runners: map[domain.GroupKey]*runner{}, gates: map[string]*gate{},
 		lanes: map[laneKey]*lane{}, flows: map[string]*allowance{},
 	}
@@ -202,9 +203,10 @@ func (c *Core) touchShards(chosen func(shard int) bool) {
 
 // Next is what the core wants done.
 type Next struct {
-	Jobs   []*Job
-	Decide bool        // [Core.Decide] may have events
-	WakeAt domain.Time // when to call [Core.Advance] again, at the latest; or never
+	Jobs     []*Job
+	Upcoming []domain.Number // messages whose documents will soon be needed
+	Decide   bool            // [Core.Decide] may have events
+	WakeAt   domain.Time     // when to call [Core.Advance] again, at the latest; or never
 }
 
 // Advance brings the core up to now, and hands out the jobs that can start.
@@ -222,6 +224,9 @@ func (c *Core) Advance(now domain.Time) Next {
 		c.touched = c.touched[:0]
 		c.callUp(now)
 		next.Jobs, next.WakeAt = c.dispatch(now)
+		for _, job := range next.Jobs {
+			next.Upcoming = c.upcoming(next.Upcoming, job.lane)
+		}
 		next.WakeAt = domain.Sooner(next.WakeAt, domain.Sooner(c.timers.next(), c.deadlines.next()))
 	}
 	next.Decide = len(c.undecided) > 0 || len(c.control) > 0
@@ -268,6 +273,7 @@ func (c *Core) review(r *runner, now domain.Time) {
 	default:
 		c.laneFor(r, need.Target).join(r, need.Target, now)
 	}
+	r.reviewChunks()
 	switch {
 	case g.Pending() == 0 && g.LowestParked() == nil && len(r.items) == 0 && !r.deciding && !r.isUndecided:
 		r.timerAt = 0

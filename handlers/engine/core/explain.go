@@ -71,6 +71,8 @@ func (c *Core) obstacle(l *lane, now domain.Time) (reason domain.WaitReason, det
 		return domain.WaitBackend, fmt.Sprintf("backend %s is %s", name, backend.State)
 	case !l.gate.admit(backend, c.sharing(), now).open:
 		return domain.WaitBackend, fmt.Sprintf("backend %s %s", name, l.gate.whyShut(c.sharing(), now))
+	case !l.hasRoomForChunks(l.head(false)):
+		return domain.WaitPool, fmt.Sprintf("step %s is calling the chunks of earlier documents, %d MiB at a time", l.step, chunkedBytes>>20)
 	case l.fillsUntil() > now:
 		return domain.WaitPool, fmt.Sprintf("step %s waits for its batch to fill", l.step)
 	default:

@@ -89,15 +89,14 @@ func (c *Core) board(l *lane, r *runner, now domain.Time) *Item {
 		return nil
 	}
 	l.times.wait.add(waited, now)
+	l.boarded++
 	if r.out++; r.out == 1 {
 		l.limit.running++
 	}
 	r.items = append(r.items, item)
 	if item.Chunk > 0 {
-		// Its next chunk may go too. Under max_groups it goes first, or the groups that are kept out would block it.
-		if c.review(r, now); r.lane != nil && l.limit.max > 0 {
-			r.bringUp()
-		}
+		r.beginChunks(l)
+		c.review(r, now) // its next chunk may go too
 	}
 	return item
 }

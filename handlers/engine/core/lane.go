@@ -21,6 +21,8 @@ type lane struct {
 	// Those whose call has failed before wait apart, so that a probe can prefer an untried message.
 	untried, tried queue
 	queued, busy   int
+	boarded        int    // messages since [Core.upcoming] last looked
+	chunked        int    // see chunkedBytes
 	servedAt       uint64 // the pool's count of jobs when this lane last got one
 	probedAt       domain.Time
 	restsUntil     domain.Time // see [Core.Postponed]
@@ -34,6 +36,7 @@ type seat struct {
 	previous, next *runner
 	queuedAt       domain.Time
 	from           *reserve
+	announced      bool
 }
 
 type queue struct{ first, last *runner }
@@ -107,18 +110,32 @@ func (r *runner) leaveLane() {
 	r.seat = seat{}
 }
 
-// head is who goes next: whoever has waited longest or, while the backend is
-// suspect, a message that has not failed there.
+// head is who goes next: a message that has begun its chunks, or whoever has waited
+// longest or, while the backend is suspect, a message that has not failed there.
 func (l *lane) head(suspect bool) *runner {
 	untried, tried := l.untried.first, l.tried.first
-	if tried == nil || (untried != nil && (suspect || untried.queuedAt <= tried.queuedAt)) {
+	if tried == nil || (untried != nil && (suspect || untried.chunking != nil || untried.queuedAt <= tried.queuedAt)) {
 		return untried
 	}
 	return tried
 }
 
-// admits reports whether max_groups lets a runner have a call out.
-func (c *Core) admits(l *lane, r *runner) bool { return r.out > 0 || !l.limit.full(c.sharing()) }
+// queuedSince is when the runner that has waited longest joined, or never.
+func (l *lane) queuedSince() (since domain.Time) {
+	for _, r := range [...]*runner{l.untried.first, l.tried.first} {
+		for ; r != nil; r = r.next {
+			if since = domain.Sooner(since, r.queuedAt); r.chunking == nil {
+				break
+			}
+		}
+	}
+	return since
+}
+
+// admits reports whether a runner may have a call out, under max_groups and chunkedBytes.
+func (c *Core) admits(l *lane, r *runner) bool {
+	return (r.out > 0 || !l.limit.full(c.sharing())) && l.hasRoomForChunks(r)
+}
 
 // fillsUntil is how long a lane that is not empty waits for a fuller batch or rests, or never.
 func (l *lane) fillsUntil() domain.Time {

@@ -35,7 +35,7 @@ func (c *Core) enlist(m *domain.Message) bool {
 	}
 	v := c.reserves[i]
 	v.places, v.count = append(v.places, reserved{number: m.Number}), v.count+1
-	if v.count > c.DozeBeyond {
+	if v.count > c.Lookahead {
 		c.state.Doze(m)
 	}
 	return true
@@ -65,7 +65,7 @@ func (c *Core) callUp(now domain.Time) {
 		for i := len(v.places) - 1; i >= 0 && v.places[i].since == 0; i-- {
 			v.places[i].since = now
 		}
-		for len(v.places) > 0 && (v.seated == 0 || v.seated <= v.lane.pool.workers*max(v.lane.batch.Size, 1)) && c.seatFirst(v, now) {
+		for len(v.places) > 0 && (v.seated == 0 || v.seated <= c.Lookahead+v.lane.pool.workers*max(v.lane.batch.Size, 1)) && c.seatFirst(v, now) {
 			v.places = v.places[1:]
 		}
 	}

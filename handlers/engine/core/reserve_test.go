@@ -20,11 +20,11 @@ func (r *rig) dormant() (count int) {
 func TestABacklogWithoutGroupsLiesDormantAndStillGoesInTurn(t *testing.T) {
 	const backlog, workers = 100, 4
 	r := newRig(t, map[string]int{"default": workers}, core.BackendSettings{}, route{"orders", "default", "erp"})
-	r.DozeBeyond = 10
+	r.Lookahead = 10
 	first, arrived := domain.Number(r.state.Position+1), r.now
 	r.send("orders", backlog)
 	r.pass(time.Minute)
-	if got := r.dormant(); got != backlog-10 {
+	if got := r.dormant(); got < backlog-10-2*workers-1 {
 		t.Fatalf("%d messages are dormant", got)
 	}
 
@@ -63,6 +63,7 @@ func TestABacklogWithoutGroupsLiesDormantAndStillGoesInTurn(t *testing.T) {
 func TestAReloadKeepsHowLongABacklogHasWaited(t *testing.T) {
 	r := newRig(t, workers(1), core.BackendSettings{}, orders)
 	first, arrived := domain.Number(r.state.Position+1), r.now
+	r.Lookahead = 0
 	r.send("orders", 20)
 	r.pass(time.Hour)
 	r.Configure(core.Settings{Workers: workers(1), Backends: map[string]core.BackendSettings{orders.backend: {}}})

@@ -16,6 +16,8 @@ type rig struct {
 	now    domain.Time
 	wakeAt domain.Time
 	out    []*core.Job
+
+	upcoming []domain.Number
 }
 
 // route is where a flow's step goes.
@@ -59,7 +61,7 @@ func (r *rig) settle() {
 	for {
 		next := r.Advance(r.now)
 		r.out, r.wakeAt = append(r.out, next.Jobs...), next.WakeAt
-		if !next.Decide {
+		if r.upcoming = append(r.upcoming, next.Upcoming...); !next.Decide {
 			return
 		}
 		r.commit(r.Decide(r.now)...)

@@ -24,9 +24,6 @@ func (t *tenancy) sumUp() {
 	t.whole = !slices.Contains(t.held[:], false) && !slices.Contains(t.leaving[:], true)
 }
 
-// Runs reports whether a group is this core's to decide and call for.
-func (c *Core) Runs(key domain.GroupKey) bool { return c.holds(key) }
-
 // ElsewhereError refuses an action on a group whose shard this core does not hold.
 type ElsewhereError struct{ Holder domain.Epoch } // zero while the shard is changing hands
 
@@ -82,6 +79,7 @@ func (c *Core) Limit(quota int) {
 	for key, r := range c.runners {
 		if c.isLeaving(key) {
 			r.leaveLane()
+			r.endChunks()
 		}
 	}
 	c.thinReserves()
@@ -154,6 +152,7 @@ func (c *Core) dropUnheld() {
 	for key, r := range c.runners {
 		if !c.holds(key) {
 			r.leaveLane()
+			r.endChunks()
 			r.gone = true
 			delete(c.runners, key)
 		}

@@ -69,8 +69,8 @@ func (c *Core) describe(step *StepStatistics, l *lane, now domain.Time) {
 	step.Queued, step.Busy = step.Queued+l.queued+c.reserved(l), step.Busy+l.busy
 	step.Wait.include(&l.times.wait, now)
 	step.Work.include(&l.times.work, now)
-	if head := l.head(false); head != nil {
-		step.Oldest = max(step.Oldest, now.Sub(head.queuedAt))
+	if l.queued > 0 {
+		step.Oldest = max(step.Oldest, now.Sub(l.queuedSince()))
 		_, detail := c.obstacle(l, now)
 		step.heldBy = cmp.Or(step.heldBy, detail)
 	}
