@@ -55,8 +55,8 @@ func (s *Seed) UnmarshalText(text []byte) error {
 // Identity stands for a message's flow, group and id in the table that finds duplicates.
 type Identity [16]byte
 
-// IdentityOf hashes the three parts, each after its length so that none can run into the next. It begins
-// with four bytes of the id alone and four of the group, so that the same index finds messages by their id.
+// IdentityOf hashes the three parts, each after its length so that none can run into the next, into its last
+// eight bytes. The first eight are as [IdentitiesOf] says, so that the same index finds messages by their id.
 func IdentityOf(flow, group, id string) Identity {
 	var buffer [128]byte
 	input := buffer[:0]
@@ -65,19 +65,23 @@ func IdentityOf(flow, group, id string) Identity {
 	}
 	identity, _ := IdentitiesOf(id, group)
 	sum := sha256.Sum256(input)
-	copy(identity[2*nameBytes:], sum[:])
+	copy(identity[8:], sum[:])
 	return identity
 }
 
-const nameBytes = 4
-
-// IdentitiesOf bounds the identities of the messages with an id, in one group or, without one, in any. A few others may lie in between.
+// IdentitiesOf bounds the identities of the messages with an id, in one group or, without one, in any. A few
+// others may lie in between. They begin with hashes of the id less its last three bytes, of the id, and of the
+// group. The first keeps serial numbers on the same few pages of the index, however large that has grown.
 func IdentitiesOf(id, group string) (first, last Identity) {
-	ofID, fixed := sha256.Sum256([]byte(id)), nameBytes
-	copy(first[:nameBytes], ofID[:])
+	fixed := 0
+	hash := func(text string, bytes int) {
+		sum := sha256.Sum256([]byte(text))
+		fixed += copy(first[fixed:], sum[:bytes])
+	}
+	hash(id[:max(len(id)-3, 0)], 3)
+	hash(id, 2)
 	if group != "" {
-		ofGroup := sha256.Sum256([]byte(group))
-		fixed += copy(first[nameBytes:2*nameBytes], ofGroup[:])
+		hash(group, 3)
 	}
 	last = first
 	for i := fixed; i < len(last); i++ {

@@ -85,9 +85,11 @@ func (l *Log) Search(ctx context.Context, s Span, filter domain.EventFilter, lim
 			SELECT * FROM millrace.history($7::bigint) WHERE position > `+earliest+` UNION ALL
 			(SELECT * FROM millrace.events WHERE position BETWEEN 1 AND `+earliest+` OFFSET 0)) history`, s.UpTo
 	} else if onlyUnusual(filter) {
+		// Asked for an order that only unusual_events has. PostgreSQL can take NOT IN to match a third of the log, and would then walk it all.
 		source, upTo = `(SELECT DISTINCT unnest($4::text[]) AS wanted) types, LATERAL (
-			SELECT * FROM millrace.events WHERE type = wanted AND type NOT IN ('`+strings.Join(routineTypes, "', '")+`')
-			AND position > $1 AND position <= $2 ORDER BY position LIMIT $3) first`, s.UpTo
+			SELECT * FROM millrace.events
+			WHERE (type, position) > (wanted, $1) AND type <= wanted AND type NOT IN ('`+strings.Join(routineTypes, "', '")+`')
+			AND position > $1 AND position <= $2 ORDER BY type, position LIMIT $3) first`, s.UpTo
 	}
 	// Planned afresh each time: the best plan depends on the filters, and on the log's size.
 	rows, _ := l.pool.Query(ctx, `

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// history measures a hub with a million finished messages, and with ten million. The soak makes most of those.
+// history measures a hub with a million finished messages, and with ten million, or more if the soak in between has made them.
 func history(l *lab) {
 	s := newSink(0)
 	defer s.close()
@@ -27,7 +27,7 @@ func history(l *lab) {
 			deliver("fill", min(size-sent, 100_000))
 		}
 		deliver("rare", 1)
-		name, full := fmt.Sprintf("history of %d: ", size), rate()
+		name, full := fmt.Sprintf("history of %d: ", sent), rate()
 		l.target(name+"throughput", full >= 0.8*empty, "80%", "%.0f/s, %.0f%% of empty", full, 100*full/empty)
 		time.Sleep(time.Second)
 		ready := h.restart()
