@@ -38,17 +38,21 @@ var outboxes = []outbox{
 // sources drains a backlog in files, and in tables of each layout, beside the same messages sent in bulk. The sender's database is on the hub's server.
 func sources(l *lab) {
 	t := bulk("bench", 0, l.scaled(120_000))
-	overHTTP, cost := medianLap(l, func() (float64, string) {
+	overHTTP := func() float64 {
 		s := newSink(0)
 		defer s.close()
 		h := l.millrace(configuration(s, 64, flow("bench", "", plainStep)))
 		defer h.kill()
-		return h.costOf(s, t, func() { h.send(t) })
-	})
-	report("sent in bulk", "%.0f/s  %s", overHTTP, cost)
+		return h.deliver(s, t)
+	}
+	// Each lap has its own yardstick, since the machine's speed drifts.
 	hold := func(name string, lap func() (float64, string)) {
-		rate, cost := medianLap(l, lap)
-		l.target(name, rate >= 0.8*overHTTP, "80%", "%.0f/s, %.0f%% of that  %s", rate, 100*rate/overHTTP, cost)
+		share, figures := medianLap(l, func() (float64, string) {
+			inBulk := overHTTP()
+			rate, cost := lap()
+			return rate / inBulk, fmt.Sprintf("%.0f/s  %s", rate, cost)
+		})
+		l.target(name, share >= 0.8, "80%", "%.0f%% of HTTP in bulk, %s", 100*share, figures)
 	}
 	ndjson, csv, rows := []byte{}, []byte("id,group,seq,pad\n"), t
 	for i := range t.count {
@@ -74,13 +78,13 @@ func drainFile(l *lab, t traffic, name string, content []byte) (float64, string)
 	return h.costOf(s, t, func() { check(os.WriteFile(filepath.Join(folder, name+".done"), nil, 0o644)) })
 }
 
-func medianLap(l *lab, lap func() (rate float64, cost string)) (float64, string) {
-	rates, costs := make([]float64, l.runs), map[float64]string{}
-	for i := range rates {
-		rate, cost := lap()
-		rates[i], costs[rate] = rate, cost
+func medianLap(l *lab, lap func() (figure float64, remark string)) (float64, string) {
+	figures, remarks := make([]float64, l.runs), map[float64]string{}
+	for i := range figures {
+		figure, remark := lap()
+		figures[i], remarks[figure] = figure, remark
 	}
-	return median(rates), costs[median(rates)]
+	return median(figures), remarks[median(figures)]
 }
 
 // costOf times traffic from start until the sink has all of it.
